@@ -89,10 +89,30 @@ def _public(module: griffe.Module) -> dict[str, griffe.Object]:
         return {name: item for name, item in module.members.items() if _own_class(item)}
     stub = module.filepath.with_suffix(".pyi")
     if module.exports:
-        return {name: module[name].final_target for name in sorted(module.exports)}
+        found = {
+            name: module[name].final_target for name in module.exports if isinstance(name, str)
+        }
+        return dict(sorted((found | _registered(module)).items()))
     paths = griffe.visit(module.name, stub, stub.read_text("utf-8"), parent=module.parent).imports
     found = {name: module.modules_collection[paths[name]] for name in sorted(paths)}
     return {name: item.final_target if item.is_alias else item for name, item in found.items()}
+
+
+def _registered(module: griffe.Module) -> dict[str, griffe.Object]:
+    """Returns the classes below a package that `models.register` decorates."""
+    files = [
+        file
+        for part in module.modules.values()
+        if not part.is_alias
+        for file in part.modules.values()
+        if not file.is_alias
+    ]
+    return {
+        name: item
+        for file in files
+        for name, item in file.members.items()
+        if _own_class(item) and any("register(" in str(one.value) for one in item.decorators)
+    }
 
 
 def _own_class(item: griffe.Object | griffe.Alias) -> bool:

@@ -1,6 +1,8 @@
+from . import auditing as auditing
 from . import datasets as datasets
 from . import errors as errors
 from . import evaluation as evaluation
+from . import explanation as explanation
 from . import exporting as exporting
 from . import io as io
 from . import layers as layers
@@ -13,16 +15,16 @@ from . import training as training
 from .experiments.listing import list as list
 from .experiments.reproducing import Reproduction as Reproduction
 from .experiments.reproducing import reproduce as reproduce
+from .runs.records import Run as Run
+from .search.hypermodel import HyperModel as HyperModel
+from .search.records import Search as Search
 from .workflows.auditing import audit as audit
 from .workflows.converting import convert as convert
 from .workflows.evaluating import evaluate as evaluate
 from .workflows.explaining import explain as explain
 from .workflows.exporting import export as export
-from .workflows.hypermodel import HyperModel as HyperModel
 from .workflows.inspecting import inspect as inspect
 from .workflows.predicting import predict as predict
-from .workflows.runs import Run as Run
-from .workflows.searches import Search as Search
 from .workflows.training import train as train
 from .workflows.tuning import tune as tune
 

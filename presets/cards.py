@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 import keras_radar
+from keras_radar.auditing import masks_for
 from keras_radar.datasets import Dataset, Split
-from keras_radar.evaluation import masks_for, replace_ground
 from keras_radar.evaluation.scoring import split_accuracy
+from keras_radar.explanation import replace_ground
 from keras_radar.files import write_bytes, write_json
 from keras_radar.models import RadarModel
 from keras_radar.models.presets import FOLDER
 from keras_radar.models.storage import read_model
-from keras_radar.workflows.runs import Run
+from keras_radar.runs.records import Run
 from presets.plan import PRESET_JOBS
 
 _MSTAR_TERMS = (

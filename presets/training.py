@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import keras_radar
-from keras_radar.experiments.workers import run_tasks
 from keras_radar.files import write_csv, write_json
+from keras_radar.runs.workers import run_tasks
 from presets.plan import JOBS
 
 

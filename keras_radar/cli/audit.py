@@ -30,9 +30,9 @@ def command(
 ) -> None:
     """Check what a model's score rests on, and say whether to trust it."""
     start_keras()
+    from keras_radar.runs.records import load_model
+    from keras_radar.runs.sources import simulated_for
     from keras_radar.workflows.auditing import PAGE, audit
-    from keras_radar.workflows.runs import load_model
-    from keras_radar.workflows.sources import simulated_for
 
     named = data.options.keys() & {"dataset", "source"}
     dataset = data.load(None if named else simulated_for(load_model(model)))

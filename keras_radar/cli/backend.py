@@ -92,6 +92,7 @@ def start_keras() -> None:
             _import_keras(name)
         from keras_radar.training import devices
 
+        devices.cache_compilations()
         device = devices.describe_device()
     # TensorFlow takes the tracing of several models for the retracing of one, and warns.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)

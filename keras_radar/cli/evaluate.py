@@ -24,9 +24,9 @@ def command(
 ) -> None:
     """Score a trained model on a dataset's test split."""
     start_keras()
+    from keras_radar.runs.records import load_model
+    from keras_radar.runs.sources import simulated_for
     from keras_radar.workflows.evaluating import evaluate
-    from keras_radar.workflows.runs import load_model
-    from keras_radar.workflows.sources import simulated_for
 
     loaded = load_model(model)
     metrics = evaluate(loaded, data.load(simulated_for(loaded)), views=views)

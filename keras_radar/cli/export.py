@@ -37,9 +37,9 @@ def command(
 ) -> None:
     """Write a model for TensorFlow Serving, ONNX Runtime or LiteRT, checked against Keras."""
     start_keras()
+    from keras_radar.runs.records import load_model
+    from keras_radar.runs.sources import simulated_for
     from keras_radar.workflows.exporting import check_request, export
-    from keras_radar.workflows.runs import load_model
-    from keras_radar.workflows.sources import simulated_for
 
     check_request(out, format, quantize, data.given, overwrite)  # Loading data can take minutes.
     loaded = load_model(model)

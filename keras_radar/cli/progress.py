@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from keras_radar.workflows.progress import logged_progress
+from keras_radar.training.progress import logged_progress
 
 
 @contextlib.contextmanager

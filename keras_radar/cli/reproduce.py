@@ -44,7 +44,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Rerun the papers' tables and figures. The same command again resumes."""
-    from keras_radar.experiments.workers import SHARED_GPU
+    from keras_radar.runs.workers import SHARED_GPU
 
     for name, value in SHARED_GPU.items() if jobs > 1 else ():
         os.environ.setdefault(name, value)

@@ -20,7 +20,7 @@ from keras_radar.cli.progress import progress_display
 from keras_radar.cli.scores import print_scores
 
 if TYPE_CHECKING:
-    from keras_radar.workflows.runs import Run
+    from keras_radar.runs.records import Run
 
 
 @with_data

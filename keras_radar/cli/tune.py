@@ -20,7 +20,7 @@ from keras_radar.cli.progress import progress_display
 from keras_radar.cli.train import print_run
 
 if TYPE_CHECKING:
-    from keras_radar.workflows.searches import Search
+    from keras_radar.search.records import Search
 
 _SHOWN = 10
 
@@ -93,7 +93,7 @@ def command(
 
 def print_search(search: "Search") -> None:
     """Prints the best trials, the winner and its test score."""
-    from keras_radar.training.grids import describe
+    from keras_radar.search.grids import describe
 
     completed = [trial for trial in search.trials if trial["score"] is not None]
     print_table(

@@ -98,6 +98,7 @@ class Dataset:
         range_m: The range of each cell or row, where known.
         published: The published count per split and class name, where there is one.
         options: The other settings that made it, as JSON values.
+        pool: The whole training split, if `train` is a few-shot subset of it.
     """
 
     train: Split
@@ -111,6 +112,7 @@ class Dataset:
     range_m: np.ndarray | None = None
     published: dict[str, dict[str, int]] | None = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    pool: Split | None = None
 
     def __post_init__(self) -> None:
         for name, split, lowest in (("training", self.train, 0), ("test", self.test, UNKNOWN)):

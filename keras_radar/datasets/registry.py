@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from keras_radar.datasets.containers import Dataset
+from keras_radar.datasets.few_shots import few_shot
 from keras_radar.errors import DataError, OptionError, check_choice, check_range
 from keras_radar.io.limits import within_memory
 
@@ -138,7 +139,7 @@ def load(
     if paths:
         given["source"] = [path.absolute() for path in paths]
     if shots is not None:
-        data, given["shots"] = _few_shot(data, shots, seed), shots
+        data = few_shot(data, shots, seed)
     recorded = json.loads(json.dumps({**data.options, **given}, default=_as_json))
     return dataclasses.replace(data, options=recorded)
 
@@ -158,22 +159,6 @@ def _check_request(name: str, paths: list[Path], protocol: str | None) -> str:
         return spec.protocols[0]
     check_choice(f"{name} protocol", protocol, spec.protocols)
     return protocol
-
-
-def _few_shot(data: Dataset, shots: int, seed: int) -> Dataset:
-    order = np.random.default_rng(seed).permutation(len(data.train))
-    kept = []
-    for label in np.unique(data.train.y):
-        members = order[data.train.y[order] == label]
-        if len(members) < shots:
-            raise OptionError(
-                f"--shots is {shots}, but class {data.class_names[label]} has only "
-                f"{len(members)} training samples. Ask for fewer."
-            )
-        kept.append(members[:shots])
-    published = data.published and {"test": data.published["test"]}
-    train = data.train.take(np.sort(np.concatenate(kept)))
-    return dataclasses.replace(data, train=train, published=published)
 
 
 def _as_json(value: Any) -> Any:

@@ -1,13 +1,5 @@
-from .baselines import nearest_neighbour_accuracy as nearest_neighbour_accuracy
-from .data_checks import check_data as check_data
-from .ground import blank_target as blank_target
-from .ground import replace_ground as replace_ground
-from .leaks import copies as copies
-from .leaks import refuse_copies as refuse_copies
-from .masks import masks_for as masks_for
 from .metrics import mean_interval as mean_interval
 from .metrics import score as score
 from .metrics import wilson_interval as wilson_interval
 from .scoring import fuse_views as fuse_views
 from .scoring import score_models as score_models
-from .segmentation import segment as segment

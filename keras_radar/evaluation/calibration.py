@@ -9,7 +9,7 @@ from keras_radar.datasets import Split
 from keras_radar.errors import DataWarning
 from keras_radar.evaluation.metrics import commonest_share, wilson_interval
 from keras_radar.models import RadarModel
-from keras_radar.models.inference import predict_batches, views_for
+from keras_radar.models.batching import predict_batches, views_for
 
 KNOWN_REJECTED = 0.05
 """The share of validation samples that fall under the threshold."""

@@ -11,7 +11,7 @@ from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.evaluation.metrics import mean_interval, score
-from keras_radar.models.inference import check_input_shape, member_probabilities, takes_views
+from keras_radar.models.batching import check_input_shape, member_probabilities, takes_views
 
 
 def fuse_views(probabilities: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 
-from keras_radar.models.itavit import ITAViT
+from keras_radar.models.profiles.itavit import ITAViT
 
 DETERMINISTIC = ("lda", "svm", "cdspp")
 """Methods that give the same model at any seed, and so are fitted once."""

@@ -15,7 +15,7 @@ from keras_radar.experiments.declarations import Trial
 from keras_radar.models.comparison_recipes import FITTED_RECIPE
 from keras_radar.models.registry import model_class, recipe_for
 from keras_radar.recipes import Recipe
-from keras_radar.workflows.folders import settings_hash
+from keras_radar.runs.folders import settings_hash
 
 VARIABLE = "attention_weight"
 """The option that is a variable: cells that differ in it alone train together."""

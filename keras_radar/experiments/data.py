@@ -11,8 +11,8 @@ from keras_radar import datasets
 from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.dome_protocols import with_noise
 from keras_radar.errors import DataError
-from keras_radar.workflows.folders import settings_hash
-from keras_radar.workflows.sources import load_data
+from keras_radar.runs.folders import settings_hash
+from keras_radar.runs.sources import load_data
 
 CONDITIONS = {"eoc": ("eoc", "depression"), "soc_variants": ("soc_variants",)}
 """The protocols that can stand for a condition. `soc` is whichever the user chose."""

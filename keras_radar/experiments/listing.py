@@ -1,9 +1,6 @@
-"""`list`: what there is to choose from.
+"""`list`: what there is to choose from."""
 
-The zoo's entries are also stored, in `zoo.json`, so that listing them needs no Keras. After a
-change to a model or a preset, `python -m keras_radar.experiments.listing` writes that file again.
-"""
-
+import ast
 import json
 import sys
 from pathlib import Path
@@ -11,18 +8,22 @@ from typing import Any
 
 from keras_radar.datasets import DATASETS
 from keras_radar.experiments.catalogue import EXPERIMENTS, GROUPS
-from keras_radar.files import write_json
 
-Listing = dict[str, dict[str, dict[str, Any]]]
+Entries = dict[str, dict[str, Any]]
 
-STORED_ZOO = Path(__file__).with_name("zoo.json")
+_MODELS_FOLDER = Path(__file__).parents[1] / "models"
 
 
-def list() -> Listing:
+def list() -> dict[str, Entries]:
     """Returns the models, presets, datasets and experiments by name, each with a summary."""
     # Once the registry is loaded, it may hold the user's own models too.
-    loaded = "keras_radar.models" in sys.modules
-    return (_zoo() if loaded else json.loads(STORED_ZOO.read_bytes())) | {
+    models = _registered() if "keras_radar.models" in sys.modules else _declared()
+    cards = sorted(_MODELS_FOLDER.glob("weights/*.json"))
+    return {
+        "models": dict(sorted(models.items(), key=lambda item: (item[1]["takes"], item[0]))),
+        "presets": {
+            card.stem: {"summary": json.loads(card.read_bytes())["summary"]} for card in cards
+        },
         "datasets": {
             name: {"summary": spec.summary, "protocols": [*spec.protocols]}
             for name, spec in DATASETS.items()
@@ -38,22 +39,37 @@ def list() -> Listing:
     }
 
 
-def _zoo() -> Listing:
-    from keras_radar.models import MODELS, PRESETS
+def _entry(docstring: str | None, takes: str, recipes: Any, options: Any) -> dict[str, Any]:
+    summary = (docstring or "").partition("\n")[0]
+    return {"summary": summary, "takes": takes, "recipes": [*recipes], "options": [*options]}
+
+
+def _registered() -> Entries:
+    from keras_radar.models import MODELS
 
     return {
-        "models": {
-            name: {
-                "summary": (cls.__doc__ or "").partition("\n")[0],
-                "takes": "chips" if "chip" in cls.kinds else "profiles",
-                "recipes": [*cls.recipes],
-                "options": cls.option_names(),
-            }
-            for name, cls in MODELS.items()
-        },
-        "presets": {name: {"summary": card["summary"]} for name, card in PRESETS.items()},
+        name: _entry(cls.__doc__, takes, cls.recipes, cls.option_names())
+        for name, cls in MODELS.items()
+        for takes in ["chips" if "chip" in cls.kinds else "profiles"]
     }
 
 
-if __name__ == "__main__":
-    write_json(STORED_ZOO, _zoo())
+def _declared() -> Entries:
+    """Parses the models' files, since importing them would load Keras, which takes seconds."""
+    entries = {}
+    for file in _MODELS_FOLDER.glob("*/*.py"):
+        for node in ast.parse(file.read_bytes()).body:
+            match node:
+                case ast.ClassDef(decorator_list=[ast.Call(ast.Name("register"), [name])]):
+                    parts: dict[str, Any] = {
+                        part.target.id if isinstance(part, ast.AnnAssign) else part.name: part  # type: ignore[union-attr]
+                        for part in node.body
+                        if isinstance(part, ast.AnnAssign | ast.FunctionDef)
+                    }
+                    entries[ast.literal_eval(name)] = _entry(
+                        ast.get_docstring(node),
+                        file.parent.name,
+                        map(ast.literal_eval, parts["recipes"].value.keys),
+                        (argument.arg for argument in parts["__init__"].args.kwonlyargs),
+                    )
+    return entries

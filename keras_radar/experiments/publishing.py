@@ -12,7 +12,7 @@ from keras_radar.experiments.tables import Row, table_rows
 from keras_radar.files import write_bytes, write_csv, write_text
 from keras_radar.reports.page import png_bytes, render
 from keras_radar.reports.results import labels
-from keras_radar.workflows.folders import OutputFolder, read_record
+from keras_radar.runs.folders import OutputFolder, read_record
 
 Plans = Mapping[str, Mapping[Trial, Cell]]
 """Each experiment's cells."""

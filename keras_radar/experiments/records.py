@@ -11,20 +11,20 @@ import keras
 import numpy as np
 
 from keras_radar import models
+from keras_radar.auditing.baselines import unit_vectors
+from keras_radar.auditing.embedding import tsne
 from keras_radar.datasets import Dataset
 from keras_radar.errors import TrainingError
 from keras_radar.evaluation import score
-from keras_radar.evaluation.attention import spread_over_input
-from keras_radar.evaluation.baselines import unit_vectors
-from keras_radar.evaluation.embedding import tsne
 from keras_radar.experiments.cells import VARIABLE, Cell
+from keras_radar.explanation.attention import spread_over_input
 from keras_radar.layers import PatchSpan
 from keras_radar.models import RadarModel
-from keras_radar.models.inference import predict_batches, views_for
+from keras_radar.models.batching import predict_batches, views_for
+from keras_radar.runs.folders import FORMAT_VERSION
 from keras_radar.signal import centre, span
 from keras_radar.training import Member, devices, train_members
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.folders import FORMAT_VERSION
 
 Record = dict[str, Any]
 
@@ -39,7 +39,6 @@ _BATCH_BYTES = 2**22
 def train_cells(cells: Sequence[Cell], checkpoints: Path, progress: Progress) -> list[Record]:
     """Trains cells of one family side by side, on the same seeds, and returns their records."""
     started = time.perf_counter()
-    devices.cache_compilations()
     settings, data = cells[0].settings, cells[0].data.load()
     keeps, repeats = settings["keeps"], settings["repeats"]
     members = [

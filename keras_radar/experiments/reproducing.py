@@ -22,9 +22,9 @@ from keras_radar.experiments.declarations import Experiment, Trial
 from keras_radar.experiments.publishing import Plans, publish
 from keras_radar.experiments.runner import train_missing
 from keras_radar.experiments.tables import Row
+from keras_radar.runs.folders import claim_folder
+from keras_radar.runs.limits import MAX_REPEATS, MAX_SEED
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.folders import claim_folder
-from keras_radar.workflows.limits import MAX_REPEATS, MAX_SEED
 
 MAX_JOBS = 256
 """The most processes that train at once."""

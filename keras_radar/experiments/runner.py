@@ -14,10 +14,10 @@ import keras
 
 from keras_radar.experiments.cells import Cell
 from keras_radar.experiments.records import Record, train_cells
-from keras_radar.experiments.workers import Report, run_tasks
 from keras_radar.files import write_text
+from keras_radar.runs.folders import OutputFolder, settings_hash
+from keras_radar.runs.workers import Report, run_tasks
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.folders import OutputFolder, settings_hash
 
 log = logging.getLogger(__name__)
 

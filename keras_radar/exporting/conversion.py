@@ -19,7 +19,8 @@ from keras_radar.errors import ExportError, KerasRadarError
 from keras_radar.exporting import checking, formats
 from keras_radar.exporting.description import describe
 from keras_radar.files import write_json
-from keras_radar.models.inference import gives_logits
+from keras_radar.keras_internals import all_layers
+from keras_radar.models.batching import gives_logits
 from keras_radar.models.storage import read_model, save_model
 from keras_radar.training import devices
 
@@ -56,7 +57,7 @@ def _convert(job: Path, format: str, path: Path) -> float:
 
     description = json.loads((job / "description.json").read_bytes())
     model = read_model(job / "model.keras")
-    for layer in model._flatten_layers():
+    for layer in all_layers(model):
         if layer.compute_dtype in ("bfloat16", "float16"):
             layer.dtype_policy = "float32"
     model.run_eagerly = True

@@ -8,7 +8,7 @@ import keras_radar
 from keras_radar.datasets import sample_kind
 from keras_radar.errors import OptionError
 from keras_radar.evaluation.scoring import class_count
-from keras_radar.models.inference import takes_views
+from keras_radar.models.batching import takes_views
 
 _AXES = {
     "polarimetric": ["cells", "polarisations", "parts"],

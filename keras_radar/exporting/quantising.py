@@ -17,7 +17,7 @@ from keras_radar.evaluation import score
 from keras_radar.evaluation.scoring import labels_for
 from keras_radar.exporting import onnx_file
 from keras_radar.exporting.formats import KEEP_FLOAT, Runner
-from keras_radar.models.inference import check_inputs, takes_views
+from keras_radar.models.batching import check_inputs, takes_views
 
 CALIBRATION_SAMPLES = 512
 MAX_SHIFT = 0.1

@@ -13,6 +13,7 @@ import keras
 import tensorflow as tf
 
 from keras_radar.exporting.formats import KEEP_FLOAT
+from keras_radar.keras_internals import all_layers, sequence_length
 from keras_radar.layers import ChipScale
 from keras_radar.layers.base import Float32Layer
 from keras_radar.polarimetry.pairs import Tensor
@@ -20,7 +21,7 @@ from keras_radar.polarimetry.pairs import Tensor
 
 def trace(model: keras.Model, description: dict[str, Any], *, softmax: bool) -> Any:
     """Returns a `tf.function` from raw arrays to the named outputs. It spoils `model`."""
-    for layer in model._flatten_layers():
+    for layer in all_layers(model):
         _simplify(layer)
     outputs = named_outputs(model, description, softmax=softmax)
     spec = tf.TensorSpec(description["input"]["shape"], tf.float32, description["input"]["name"])
@@ -45,7 +46,7 @@ def named_outputs(
 
 
 def _simplify(layer: keras.Layer) -> None:
-    if isinstance(layer, keras.layers.RNN) and layer._build_shapes_dict["sequences_shape"][1]:
+    if isinstance(layer, keras.layers.RNN) and sequence_length(layer):
         layer.unroll = True  # LiteRT has no loop over a batch of any size.
     if form := _FORMS.get(type(layer)):
         layer.call = functools.partial(form, layer)

@@ -14,7 +14,7 @@ import numpy as np
 from keras_radar.datasets import Split
 from keras_radar.errors import OptionError, check_choice, check_range
 from keras_radar.layers import Calibration
-from keras_radar.models.inference import check_input_shape, check_inputs, predict_batches
+from keras_radar.models.batching import check_input_shape, check_inputs, predict_batches
 from keras_radar.models.side_losses import SideLosses
 from keras_radar.polarimetry.pairs import Tensor, refuse_complex
 from keras_radar.recipes import Recipe

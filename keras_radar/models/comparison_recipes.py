@@ -7,8 +7,8 @@ the calibration of the model that it is compared with.
 import dataclasses
 from collections.abc import Collection
 
-from keras_radar.models.itavit import ITAViT
-from keras_radar.models.lvit import LViT
+from keras_radar.models.chips.lvit import LViT
+from keras_radar.models.profiles.itavit import ITAViT
 from keras_radar.recipes import Recipe
 
 CHIP_RECIPE = dataclasses.replace(

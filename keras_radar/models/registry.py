@@ -3,65 +3,37 @@
 import contextlib
 import inspect
 import random
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import keras
 
 from keras_radar.datasets import Dataset
 from keras_radar.errors import DataError, OptionError, check_choice
-from keras_radar.models.aconvnet import AConvNet
 from keras_radar.models.base import RadarModel
-from keras_radar.models.cdspp import CDSPP
-from keras_radar.models.cnn1d import CNN1D
-from keras_radar.models.cnn_svm import CNNSVM
-from keras_radar.models.convlstm import ConvLSTM
-from keras_radar.models.gmm import GMM
-from keras_radar.models.hrrpnet import HRRPNet
-from keras_radar.models.itavit import ITAViT
-from keras_radar.models.lda import LDA
-from keras_radar.models.lvit import LViT
-from keras_radar.models.mksff_cnn import MKSFFCNN
-from keras_radar.models.multiview_cnn import MultiviewCNN
-from keras_radar.models.pwaet import PwAET
-from keras_radar.models.restricted_autoencoder import RestrictedAutoencoder
-from keras_radar.models.rnn1d import RNN1D
-from keras_radar.models.sarnet import SARNet
-from keras_radar.models.scram import SCRAM
-from keras_radar.models.svm import SVM
-from keras_radar.models.tacnn import TACNN
-from keras_radar.models.taran import TARAN
 from keras_radar.recipes import Recipe
 
-MODELS: dict[str, type[RadarModel]] = {
-    "itavit": ITAViT,
-    "lvit": LViT,
-    "hrrpnet": HRRPNet,
-    "sarnet": SARNet,
-    "gmm": GMM,
-    "lda": LDA,
-    "svm": SVM,
-    "cnn1d": CNN1D,
-    "rnn1d": RNN1D,
-    "tacnn": TACNN,
-    "taran": TARAN,
-    "scram": SCRAM,
-    "convlstm": ConvLSTM,
-    "pwaet": PwAET,
-    "aconvnet": AConvNet,
-    "cnn_svm": CNNSVM,
-    "mksff_cnn": MKSFFCNN,
-    "restricted_autoencoder": RestrictedAutoencoder,
-    "multiview_cnn": MultiviewCNN,
-    "cdspp": CDSPP,
-}
-"""Every model, by the name that the commands take. Add your own class to use it with them."""
+MODELS: dict[str, type[RadarModel]] = {}
+"""Every model, by the name that the commands take. `register` adds one."""
+
+_Class = TypeVar("_Class", bound=type[RadarModel])
 
 _KIND_NAMES = {
     "polarimetric": "polarimetric profiles",
     "amplitude": "amplitude profiles",
     "chip": "SAR chips",
 }
+
+
+def register(name: str) -> Callable[[_Class], _Class]:
+    """Returns a decorator that puts a class in `MODELS`, and lets its saved models be loaded."""
+
+    def add(cls: _Class) -> _Class:
+        package = "keras_radar" if cls.__module__.startswith("keras_radar.") else "Custom"
+        MODELS[name] = keras.saving.register_keras_serializable(package)(cls)
+        return cls
+
+    return add
 
 
 def model_class(name: str) -> type[RadarModel]:
@@ -74,7 +46,7 @@ def model_class(name: str) -> type[RadarModel]:
         "be a subclass of models.RadarModel": issubclass(cls, RadarModel),
         "set kinds to models.PROFILES or models.CHIPS": hasattr(cls, "kinds"),
         'set recipes to a dict that has "best"': "best" in getattr(cls, "recipes", ()),
-        "be decorated with @keras.saving.register_keras_serializable()": (
+        "be decorated with @models.register(NAME)": (
             keras.saving.get_registered_name(cls) != cls.__name__
         ),
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from keras_radar.keras_internals import all_layers
 from keras_radar.layers import SelfAttention
 from keras_radar.polarimetry.pairs import Tensor
 
@@ -15,15 +16,13 @@ class SideLosses:
     updated here, since updating one inside a layer breaks `fit` on JAX and spoils exported files.
     """
 
-    _flatten_layers: Any
-
     def track_side_losses(self) -> None:
         """Adds the `attention_loss` metric if a layer needs it. Call it once the layers exist."""
         if self._penalised_layers():
             self.attention_loss = keras.metrics.Mean(name="attention_loss", dtype="float32")
 
     def _penalised_layers(self) -> list[SelfAttention]:
-        found = self._flatten_layers()
+        found = all_layers(self)
         return [layer for layer in found if isinstance(layer, SelfAttention) and layer.penalised]
 
     def compute_loss(
@@ -35,7 +34,7 @@ class SideLosses:
         training: bool = True,
     ) -> Tensor:
         loss = super().compute_loss(x, y, y_pred, sample_weight, training)  # type: ignore[misc]
-        for layer in self._flatten_layers():
+        for layer in all_layers(self):
             if hasattr(layer, "label_loss"):
                 loss = loss + layer.label_loss(y)
         for layer in self._penalised_layers():

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from keras_radar.evaluation.background import READERS
-from keras_radar.evaluation.leaks import TWIN_DEG
-from keras_radar.evaluation.segmentation import SHADOW, TARGET
+from keras_radar.auditing.background import READERS
+from keras_radar.auditing.leaks import TWIN_DEG
+from keras_radar.explanation.segmentation import SHADOW, TARGET
 from keras_radar.reports.figures import COLOURS, new_axes
 from keras_radar.reports.samples import draw_chip, draw_span
 from keras_radar.signal import span

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from keras_radar.auditing.subject import Subject
 from keras_radar.datasets import Dataset
-from keras_radar.evaluation.ground import replace_ground
-from keras_radar.evaluation.trial import Trial
+from keras_radar.explanation.ground import replace_ground
 from keras_radar.reports import audit_figures as figures
 from keras_radar.reports.audit_figures import Check, accuracy_figure, sample_figure
 from keras_radar.reports.embedding import embedding_figure
@@ -19,7 +19,7 @@ _ALTERING = {"background_replaced", "target_blanked"}
 _ORDERS = {"explanation": "By the explanation", "power": "Strongest first", "random": "At random"}
 
 
-def audit_report(record: Mapping[str, Any], data: Dataset, trial: Trial) -> str:
+def audit_report(record: Mapping[str, Any], data: Dataset, subject: Subject) -> str:
     """Returns the page, from the content of `audit.json` and the samples that it speaks of."""
     ran = {name: check for name, check in record["checks"].items() if check["status"] != "not_run"}
     drawers = _drawers(data, list(record["metrics"]["classes"]))
@@ -29,7 +29,7 @@ def audit_report(record: Mapping[str, Any], data: Dataset, trial: Trial) -> str:
         record=record,
         ran=ran,
         figures={name: draw(ran[name]) for name, draw in drawers.items() if name in ran},
-        examples=_examples(data, trial) if ran.keys() & _ALTERING else {},
+        examples=_examples(data, subject) if ran.keys() & _ALTERING else {},
         mistakes=[(m, sample_figure(data.test.x[m["position"]], data.range_m)) for m in mistakes],
         chips=data.kind == "chip",
     )
@@ -70,11 +70,11 @@ def _drawers(data: Dataset, class_names: list[str]) -> dict[str, Callable[[Check
     }
 
 
-def _examples(data: Dataset, trial: Trial) -> dict[str, Figure]:
+def _examples(data: Dataset, subject: Subject) -> dict[str, Figure]:
     """Shows the alterations on the first sample, so that a poor mask can be seen."""
-    y = trial.samples.y
+    y = subject.samples.y
     pair = [0, int(np.argmax(y != y[0]))]
-    x, masks = trial.samples.x[pair], trial.masks[pair]
+    x, masks = subject.samples.x[pair], subject.masks[pair]
     return {
         "A test sample and its mask": sample_figure(x[0], data.range_m, masks[0]),
         "Another, of another class": sample_figure(x[1], data.range_m, masks[1]),
@@ -82,6 +82,6 @@ def _examples(data: Dataset, trial: Trial) -> dict[str, Figure]:
             replace_ground(x, y[pair], masks)[0], data.range_m
         ),
         "The first with its target blanked": sample_figure(
-            trial.blanked[0], data.range_m, like=x[0]
+            subject.blanked[0], data.range_m, like=x[0]
         ),
     }

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keras_radar.datasets import Dataset
-from keras_radar.evaluation.attention import has_attention, spread_over_input
+from keras_radar.explanation.attention import has_attention, spread_over_input
 from keras_radar.models import RadarModel
 from keras_radar.reports.attention import chip_attention_figure, profile_attention_figure
 from keras_radar.reports.figures import confusion_figure, curve_figure, label

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 
-from keras_radar.evaluation.ground import is_signed
+from keras_radar.explanation.ground import is_signed
 from keras_radar.signal import span
 
 RANGE_DB = 40

@@ -1,4 +1,4 @@
-"""Training by a recipe, with checkpoints, and the search for good options."""
+"""Training by a recipe, with checkpoints."""
 
 import lazy_loader
 

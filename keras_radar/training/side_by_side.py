@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from keras_radar.keras_internals import build_metrics
 from keras_radar.training.batches import Samples
 from keras_radar.training.devices import accelerator, device_memory_bytes
 from keras_radar.training.engines import Logs
@@ -32,7 +33,7 @@ class SideBySideEngine:
     def prepare(self, members: int, steps: int, batch_size: int) -> int:
         x, y = self.samples.gather(np.arange(batch_size))
         # The metrics' variables must exist before a step is traced.
-        self.trainee._symbolic_build(data_batch=(x, y))
+        build_metrics(self.trainee, x, y)
         size = members
         while True:
             self._compile(size, steps, batch_size)

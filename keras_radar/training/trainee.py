@@ -9,7 +9,8 @@ import numpy as np
 from keras import ops
 
 from keras_radar.datasets import Dataset
-from keras_radar.models.inference import takes_views
+from keras_radar.keras_internals import all_layers, call_count, step_counter
+from keras_radar.models.batching import takes_views
 from keras_radar.models.side_losses import SideLosses
 from keras_radar.polarimetry.pairs import Tensor
 from keras_radar.recipes import Recipe
@@ -114,11 +115,11 @@ class Trainee(SideLosses, keras.Model):
         values, starts = (
             dict(zip(map(id, self.state_variables), each, strict=True)) for each in (state, first)
         )
-        steps = int(values[id(self.optimizer._iterations)])
-        for layer in self.model._flatten_layers():
+        steps = int(values[id(step_counter(self.optimizer))])
+        for layer in all_layers(self.model):
             if isinstance(layer, keras.layers.BatchNormalization) and layer.momentum**steps < 1:
                 # A layer that is called twice in a step is updated twice.
-                remainder = layer.momentum ** (steps * max(len(layer._inbound_nodes), 1))
+                remainder = layer.momentum ** (steps * max(call_count(layer), 1))
                 mean, variance = id(layer.moving_mean), id(layer.moving_variance)
                 for key in (mean, variance):
                     values[key] = (values[key] - remainder * starts[key]) / (1 - remainder)

@@ -11,8 +11,9 @@ import keras
 import numpy as np
 
 from keras_radar.datasets import Dataset
+from keras_radar.keras_internals import all_layers
 from keras_radar.models.base import RadarModel
-from keras_radar.models.inference import check_input_shape, gives_logits, views_for
+from keras_radar.models.batching import check_input_shape, gives_logits, views_for
 from keras_radar.recipes import Recipe
 from keras_radar.training import devices
 from keras_radar.training.batches import Samples, epoch_batches, epoch_shape
@@ -114,13 +115,12 @@ def train_members(
         return Training(models, [[] for _ in members], count * len(members), seconds)
 
     started = time.perf_counter()
-    devices.cache_compilations()
     twin = _twin(model, precision)
     trainee = Trainee(twin, recipe, data, from_logits=gives_logits(model, example))
     states = [trainee.first_state(member.model, member.seed) for member in members]
     engine = _engine(trainee, samples)
     # On a CPU, one member already keeps the cores busy. On a GPU, `vmap` slows 2-D convolutions.
-    together = devices.accelerator() and not _has_layer(model, "Conv2D")
+    together = devices.accelerator() and not _convolves(model, 2)
     limit = group_size or (MAX_GROUP_SIZE if together else devices.count())
     size = math.ceil(len(members) / math.ceil(len(members) / limit))
     size = engine.prepare(size, *epoch_shape(count, recipe.batch_size))
@@ -184,8 +184,10 @@ def _twin(model: keras.Model, precision: str) -> keras.Model:
     return twin
 
 
-def _has_layer(model: keras.Model, kind: str) -> bool:
-    return any(kind in type(layer).__name__ for layer in model._flatten_layers(False))
+def _convolves(model: keras.Model, least_axes: int = 1) -> bool:
+    """Tells whether a layer slides a kernel along at least so many axes."""
+    sizes = (getattr(layer, "kernel_size", None) for layer in all_layers(model))
+    return any(isinstance(size, tuple) and len(size) >= least_axes for size in sizes)
 
 
 def _engine(trainee: Trainee, samples: Samples) -> Engine:
@@ -193,7 +195,7 @@ def _engine(trainee: Trainee, samples: Samples) -> Engine:
     if (
         keras.backend.backend() == "jax"
         and samples.x.nbytes < devices.device_memory_bytes() / 2
-        and (devices.accelerator() or not _has_layer(trainee.model, "Conv"))
+        and (devices.accelerator() or not _convolves(trainee.model))
     ):
         from keras_radar.training.side_by_side import SideBySideEngine
 

@@ -9,28 +9,27 @@ from typing import Any
 import keras
 
 from keras_radar import __version__
+from keras_radar.auditing.audit import audit_model
+from keras_radar.auditing.masks import MaskSource, masks_for
 from keras_radar.datasets import Dataset
 from keras_radar.errors import check_range
-from keras_radar.evaluation.audit import audit_model
-from keras_radar.evaluation.looks import check_looks, with_input
-from keras_radar.evaluation.masks import MaskSource, masks_for
+from keras_radar.evaluation.inference import check_views, with_input
 from keras_radar.evaluation.scoring import labels_for
 from keras_radar.files import write_json, write_text
 from keras_radar.models import PRESETS, RadarModel
 from keras_radar.models.ensemble import members_of
 from keras_radar.reports.audit_report import audit_report
-from keras_radar.training import devices
-from keras_radar.training.trainer import Progress
-from keras_radar.workflows.folders import FORMAT_VERSION, claim_folder
-from keras_radar.workflows.limits import MAX_SEED
-from keras_radar.workflows.runs import (
+from keras_radar.runs.folders import FORMAT_VERSION, claim_folder
+from keras_radar.runs.limits import MAX_SEED
+from keras_radar.runs.records import (
     ModelSource,
     Run,
     check_apart,
     load_model,
     weights_fingerprint,
 )
-from keras_radar.workflows.sources import DataSource, load_data, simulated_for
+from keras_radar.runs.sources import DataSource, load_data, simulated_for
+from keras_radar.training.trainer import Progress
 
 PAGE, RECORD = "audit.html", "audit.json"
 """The files that an audit writes."""
@@ -66,12 +65,11 @@ def audit(
     check_range("samples", samples, 2, whole=True)
     check_range("seed", seed, 0, MAX_SEED, whole=True)
     check_apart(model, out)
-    devices.cache_compilations()
     loaded = load_model(model)
     data = load_data(data, "" if data else simulated_for(with_input(loaded, None)))
     loaded = with_input(loaded, data.test.x.shape[1:])
     # Faults in the input are found before the folder is touched.
-    check_looks(loaded, data.test.x[:1])
+    check_views(loaded, data.test.x[:1])
     labels = labels_for(loaded, data)
     given = {} if masks is None else masks_for(masks, data)
     settings = {

@@ -4,9 +4,8 @@ from typing import Any
 
 from keras_radar.errors import check_range
 from keras_radar.evaluation import score_models
-from keras_radar.training import devices
-from keras_radar.workflows.runs import ModelSource, load_members
-from keras_radar.workflows.sources import (
+from keras_radar.runs.records import ModelSource, load_members
+from keras_radar.runs.sources import (
     DataSource,
     load_data,
     log_training_data,
@@ -29,7 +28,6 @@ def evaluate(model: ModelSource, data: DataSource = None, *, views: int = 1) -> 
         apply, `repeats`, `views` and `unknown`.
     """
     check_range("views", views, 1, whole=True)
-    devices.cache_compilations()
     members = load_members(model)
     log_training_data(members[0])
     dataset = load_data(data, simulated_for(members[0]))

@@ -16,20 +16,19 @@ from keras_radar.datasets import sample_kind
 from keras_radar.datasets.mstar_catalogue import row_ranges_m
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError, check_range
-from keras_radar.evaluation.explanations import explain_samples
-from keras_radar.evaluation.looks import check_looks, look_probabilities, with_input
+from keras_radar.evaluation.inference import check_views, view_probabilities, with_input
 from keras_radar.evaluation.scoring import class_count
+from keras_radar.explanation.explanations import explain_samples
 from keras_radar.files import write_bytes, write_csv, write_whole
 from keras_radar.reports.explanation import explanation_figure
 from keras_radar.reports.figures import shortened
 from keras_radar.reports.page import png_bytes
+from keras_radar.runs.folders import claim_folder
+from keras_radar.runs.records import ModelSource, check_apart, load_model, weights_fingerprint
+from keras_radar.runs.sources import training_data
 from keras_radar.signal import span
-from keras_radar.training import devices
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.folders import claim_folder
 from keras_radar.workflows.predicting import read_for
-from keras_radar.workflows.runs import ModelSource, check_apart, load_model, weights_fingerprint
-from keras_radar.workflows.sources import training_data
 
 MAX_SAMPLES = 10_000
 """The most samples that get a picture each."""
@@ -73,7 +72,6 @@ def explain(
     if cell_m is not None:
         check_range("cell_m", cell_m, 1e-6)
     check_apart(model, out)
-    devices.cache_compilations()
     shape = inputs.shape[1:] if isinstance(inputs, np.ndarray) else None
     model = with_input(load_model(model), shape)
     numbers = map(str, range(class_count(model)))
@@ -119,7 +117,7 @@ def _batches(
     model: keras.Model, inputs: Source | np.ndarray, limit: int | None, layout: dict[str, Any]
 ) -> Iterator[Batch]:
     if isinstance(inputs, np.ndarray):
-        x = check_looks(model, inputs[:limit])
+        x = check_views(model, inputs[:limit])
         read: Any = [([f"[{index}]" for index in range(len(x))], x)]
     else:
         read = read_for(model, inputs, batch_size=min(limit or _AT_ONCE, _AT_ONCE), **layout)
@@ -134,7 +132,7 @@ def _batches(
             )
         for start in range(0, len(sources), _AT_ONCE):
             names = sources[start : start + _AT_ONCE]
-            yield names, check_looks(model, x[start : start + len(names)], names[0])
+            yield names, check_views(model, x[start : start + len(names)], names[0])
         if count == limit:
             return
 
@@ -144,7 +142,7 @@ def _explained(
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Yields each sample's line of the index, and its arrays."""
     sources, x = batch
-    scores, explanation = look_probabilities(model, x), explain_samples(model, x)
+    scores, explanation = view_probabilities(model, x), explain_samples(model, x)
     each = {"sample": x, "probabilities": scores, "part_weights": explanation.weights}
     each["weights"] = explanation.spread(explanation.weights)
     shared = {"parts": explanation.parts, "class_names": np.array(names)}

@@ -8,8 +8,8 @@ from keras_radar.errors import OptionError, OutputError, check_choice
 from keras_radar.exporting import FORMATS, write_checked
 from keras_radar.exporting.formats import attach_description, format_module, read_description
 from keras_radar.files import write_whole
-from keras_radar.workflows.runs import ModelSource, load_model
-from keras_radar.workflows.sources import DataSource, load_data, simulated_for
+from keras_radar.runs.records import ModelSource, load_model
+from keras_radar.runs.sources import DataSource, load_data, simulated_for
 
 
 def export(

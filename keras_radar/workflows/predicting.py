@@ -12,10 +12,9 @@ from keras_radar.datasets.registry import Source
 from keras_radar.errors import DataError, OptionError
 from keras_radar.evaluation.scoring import class_count, fuse_views
 from keras_radar.layers.chips import check_chip_size
-from keras_radar.models.inference import check_inputs, probabilities, takes_views
-from keras_radar.training import devices
-from keras_radar.workflows.runs import ModelSource, load_model
-from keras_radar.workflows.sources import log_training_data, training_data
+from keras_radar.models.batching import check_inputs, probabilities, takes_views
+from keras_radar.runs.records import ModelSource, load_model
+from keras_radar.runs.sources import log_training_data, training_data
 
 Batches = Iterator[tuple[list[str], np.ndarray]]
 
@@ -56,7 +55,6 @@ def predict_in_batches(
     layout: dict[str, Any],
 ) -> Iterator[list[dict[str, Any]]]:
     """As `predict`, a batch at a time, so that memory doesn't grow with the number of files."""
-    devices.cache_compilations()
     model = load_model(source)
     names = getattr(model, "class_names", None) or list(map(str, range(class_count(model))))
     threshold = getattr(model, "threshold", 0.0) if unknown else 0.0
@@ -97,7 +95,7 @@ def _predictions(
 ) -> Batches:
     if not isinstance(inputs, np.ndarray):
         for sources, x in read_for(model, inputs, **layout):
-            yield sources, _look_probabilities(model, x, fuse, sources[0])
+            yield sources, _view_probabilities(model, x, fuse, sources[0])
         return
     sources = [f"[{index}]" for index in range(len(inputs))]
     single_rank = len(model.input_shape) - takes_views(model)
@@ -105,13 +103,13 @@ def _predictions(
         if takes_views(model):
             yield sources, probabilities(model, check_inputs(model, inputs))
         else:
-            looks = _look_probabilities(model, inputs.reshape(-1, *inputs.shape[2:]), False)
+            looks = _view_probabilities(model, inputs.reshape(-1, *inputs.shape[2:]), False)
             yield sources, fuse_views(looks.reshape(*inputs.shape[:2], -1))
     else:
-        yield sources, _look_probabilities(model, inputs, fuse)
+        yield sources, _view_probabilities(model, inputs, fuse)
 
 
-def _look_probabilities(
+def _view_probabilities(
     model: keras.Model, x: np.ndarray, one_target: bool, what: str = "The input"
 ) -> np.ndarray:
     """A model of several views gets each look with the next ones, or else with copies of it."""

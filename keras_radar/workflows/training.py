@@ -17,9 +17,10 @@ import keras
 import numpy as np
 
 from keras_radar import __version__, models
+from keras_radar.auditing import check_data, nearest_neighbour_accuracy
 from keras_radar.datasets import Dataset, Split, hold_out
 from keras_radar.errors import DataError, DataWarning, OptionError, TrainingError, check_range
-from keras_radar.evaluation import check_data, nearest_neighbour_accuracy, score_models
+from keras_radar.evaluation import score_models
 from keras_radar.evaluation.calibration import pilot_calibration
 from keras_radar.evaluation.metrics import commonest_share
 from keras_radar.evaluation.scoring import split_accuracy
@@ -29,13 +30,9 @@ from keras_radar.models.storage import save_model
 from keras_radar.models.transfer import transfer_weights
 from keras_radar.recipes import Recipe
 from keras_radar.reports.run_report import run_report
-from keras_radar.training import Member, Training, devices, train_members
-from keras_radar.training.batches import epoch_shape
-from keras_radar.training.trainer import Progress
-from keras_radar.workflows.folders import FORMAT_VERSION, OutputFolder, claim_folder, default_folder
-from keras_radar.workflows.limits import MAX_REPEATS, MAX_SEED, check_model, check_steps
-from keras_radar.workflows.progress import logged_progress
-from keras_radar.workflows.runs import (
+from keras_radar.runs.folders import FORMAT_VERSION, OutputFolder, claim_folder, default_folder
+from keras_radar.runs.limits import MAX_REPEATS, MAX_SEED, check_model, check_steps
+from keras_radar.runs.records import (
     ModelSource,
     Run,
     check_apart,
@@ -44,7 +41,11 @@ from keras_radar.workflows.runs import (
     run_files,
     weights_fingerprint,
 )
-from keras_radar.workflows.sources import DataSource, load_data
+from keras_radar.runs.sources import DataSource, load_data
+from keras_radar.training import Member, Training, devices, train_members
+from keras_radar.training.batches import epoch_shape
+from keras_radar.training.progress import logged_progress
+from keras_radar.training.trainer import Progress
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +96,6 @@ def train(
     check_range("seed", seed, 0, MAX_SEED, whole=True)
     devices.check_precision(precision)
     check_apart(init, out)
-    devices.cache_compilations()
     data = load_data(data, default_dataset(name), for_training=True)
     start = None if init is None else _starting_model(name, init)
     options = options if epochs is None else {**options, "epochs": epochs}

@@ -16,12 +16,7 @@ from keras_radar.files import write_bytes, write_csv, write_json
 from keras_radar.models.registry import default_dataset
 from keras_radar.reports.page import png_bytes
 from keras_radar.reports.search import search_figure
-from keras_radar.training import cluster, devices
-from keras_radar.training.grids import GridSource, describe
-from keras_radar.training.oracle import GridOracle, Outcome, Schedule
-from keras_radar.training.trainer import Progress
-from keras_radar.training.tuner import GridTuner
-from keras_radar.workflows.folders import (
+from keras_radar.runs.folders import (
     FORMAT_VERSION,
     OutputFolder,
     claim_folder,
@@ -29,13 +24,19 @@ from keras_radar.workflows.folders import (
     read_record,
     settings_hash,
 )
-from keras_radar.workflows.limits import MAX_REPEATS
-from keras_radar.workflows.progress import logged_progress
-from keras_radar.workflows.runs import run_files
-from keras_radar.workflows.searches import OUTCOME_SHAPE, Search, ranking_rows
-from keras_radar.workflows.sources import DataSource, load_data
+from keras_radar.runs.limits import MAX_REPEATS
+from keras_radar.runs.records import run_files
+from keras_radar.runs.sources import DataSource, load_data
+from keras_radar.search import cluster
+from keras_radar.search.grids import GridSource, describe
+from keras_radar.search.oracle import GridOracle, Outcome, Schedule
+from keras_radar.search.records import OUTCOME_SHAPE, Search, ranking_rows
+from keras_radar.search.trials import Trials, bundles
+from keras_radar.search.tuner import GridTuner
+from keras_radar.training import devices
+from keras_radar.training.progress import logged_progress
+from keras_radar.training.trainer import Progress
 from keras_radar.workflows.training import Job, default_options, warn_if_guessing
-from keras_radar.workflows.trials import Trials, bundles
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +89,6 @@ def tune(
     check_range("repeats", repeats, 1, MAX_REPEATS, whole=True)
     check_range("wait_seconds", wait_seconds, 1, 10**6)
     devices.check_precision(precision)
-    devices.cache_compilations()
     role = cluster.role_from_environment()
     data = load_data(data, default_dataset(name), for_training=True)
     trials = Trials(name, data, recipe, seed, holdout)

@@ -19,7 +19,7 @@ import keras_radar
 from keras_radar.cli import backend
 from keras_radar.datasets import Split
 from keras_radar.errors import DataError, DataWarning, OptionError, OutputError, TrainingError
-from keras_radar.workflows.runs import Run
+from keras_radar.runs.records import Run
 from tests.made_up_files import write_image, write_mstar
 
 SIZES = {"hidden_dim": 16, "mlp_dim": 16, "num_heads": 2, "num_layers": 1}

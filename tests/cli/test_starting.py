@@ -7,7 +7,6 @@ import sys
 
 import keras_radar
 from keras_radar import models
-from keras_radar.experiments.listing import STORED_ZOO
 
 
 def printed_by(*lines, **environment):
@@ -15,14 +14,7 @@ def printed_by(*lines, **environment):
     return subprocess.check_output(command, env=os.environ | environment, text=True)
 
 
-def test_the_stored_zoo_is_the_registry():
-    live = keras_radar.list()
-    assert json.loads(STORED_ZOO.read_bytes()) == {
-        key: live[key] for key in ("models", "presets")
-    }, "Run: python -m keras_radar.experiments.listing"
-
-
-def test_list_needs_no_keras():
+def test_list_gives_the_registry_without_loading_keras():
     lines = "sys.modules['keras'] = None", "from keras_radar.cli.app import main"
     assert json.loads(printed_by(*lines, "main(['list', '--json'])")) == keras_radar.list()
 

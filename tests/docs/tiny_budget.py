@@ -8,7 +8,7 @@ import keras_tuner
 from keras_radar.experiments import reproducing
 from keras_radar.experiments.budgets import BUDGETS
 from keras_radar.recipes import Recipe
-from keras_radar.training.grids import Grid
+from keras_radar.search.grids import Grid
 from keras_radar.workflows import auditing, training, tuning
 
 

@@ -8,9 +8,9 @@ from sklearn import metrics
 from sklearn.neighbors import KNeighborsClassifier
 
 from keras_radar import evaluation
+from keras_radar.auditing.answer_checks import check_calibration, check_guessing
 from keras_radar.datasets import Split
 from keras_radar.datasets.views import view_indices
-from keras_radar.evaluation.answer_checks import check_calibration, check_guessing
 from keras_radar.evaluation.calibration import calibrate
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keras_radar.models.itavit import ITAViT
+from keras_radar.models.profiles.itavit import ITAViT
 
 PER_CLASS = 100
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from keras_radar import models
-from keras_radar.models.inference import predict_batches
+from keras_radar.models.batching import predict_batches
 from tests.models.toys import SMALL, toy_data
 
 

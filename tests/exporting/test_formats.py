@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 import keras_radar
 from keras_radar import layers, models
-from keras_radar.models.inference import predict_batches
+from keras_radar.models.batching import predict_batches
 from tests.exporting.processes import (
     FILES,
     PAGE,

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.models import MODELS, create
-from keras_radar.models.cdspp import preserving_directions
+from keras_radar.models.chips.cdspp import preserving_directions
 from tests.models.toys import SMALL, toy_data
 
 FITTED = ["gmm", "lda", "svm", "cdspp"]

@@ -10,7 +10,7 @@ import pytest
 from keras_radar.datasets.views import view_indices
 from keras_radar.errors import OptionError
 from keras_radar.models import MODELS, create, recipe_for
-from keras_radar.models.inference import takes_views
+from keras_radar.models.batching import takes_views
 from keras_radar.recipes import Recipe
 from keras_radar.training.trainer import Member, train_members
 from tests.models.toys import SMALL, toy_data

@@ -11,8 +11,8 @@ from keras import ops
 
 from keras_radar.models import MODELS, AConvNet, create, recipe_for
 from keras_radar.models.blocks import range_windows
-from keras_radar.models.restricted_autoencoder import DistanceRestriction
-from keras_radar.models.scram import PowerLaw
+from keras_radar.models.chips.restricted_autoencoder import DistanceRestriction
+from keras_radar.models.profiles.scram import PowerLaw
 from tests.models.toys import SMALL, toy_data
 
 

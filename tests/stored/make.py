@@ -18,9 +18,9 @@ import keras_radar
 from keras_radar import models
 from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.views import view_indices
-from keras_radar.models.inference import takes_views
+from keras_radar.models.batching import takes_views
+from keras_radar.runs.folders import FORMAT_VERSION
 from keras_radar.training import trainer
-from keras_radar.workflows.folders import FORMAT_VERSION
 from tests.models.toys import SMALL, toy_data
 
 SIZES = {"patch_size": 11, "hidden_dim": 8, "num_heads": 1, "num_layers": 1, "mlp_dim": 8}

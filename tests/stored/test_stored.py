@@ -19,9 +19,9 @@ from keras_radar.cli.train import print_run
 from keras_radar.cli.tune import print_search
 from keras_radar.errors import DataError, KerasRadarError, OutputError
 from keras_radar.models import MODELS
+from keras_radar.runs.folders import FORMAT_VERSION
+from keras_radar.runs.records import load_model
 from keras_radar.training.checkpoints import Checkpoint
-from keras_radar.workflows.folders import FORMAT_VERSION
-from keras_radar.workflows.runs import load_model
 
 HERE = Path(__file__).parent
 # These are written out, so that a class can't leave the registry unnoticed.

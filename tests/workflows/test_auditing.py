@@ -12,11 +12,11 @@ import pytest
 
 import keras_radar
 from keras_radar import models
+from keras_radar.auditing import model_checks
+from keras_radar.auditing.findings import CannotRun, alarms
+from keras_radar.auditing.subject import Subject
 from keras_radar.datasets import Split
 from keras_radar.errors import DataError, OutputError
-from keras_radar.evaluation import model_checks
-from keras_radar.evaluation.findings import CannotRun, alarms
-from keras_radar.evaluation.trial import Trial
 from tests import planted
 from tests.models.toys import SMALL, toy_data
 
@@ -158,7 +158,9 @@ def test_what_could_not_be_checked_is_not_vouched_for():
 
 def test_a_sample_alone_in_its_class_is_no_control():
     with pytest.raises(CannotRun, match="two test samples of one class"):
-        model_checks.check_background_replaced(Trial(planted.target_reader(), planted.scenes(3)[0]))
+        model_checks.check_background_replaced(
+            Subject(planted.target_reader(), planted.scenes(3)[0])
+        )
 
 
 def test_a_run_on_ones_own_profiles_is_cleared_but_not_on_another_split(tmp_path):
@@ -190,4 +192,4 @@ def test_a_dip_behind_a_profiles_target_may_be_its_shadow(first_cell, status):
         split.x[split.y == label, dip], kernel[dip, label] = 0, -1
     model = keras.Sequential([keras.Input((256, 1)), keras.layers.Flatten(), keras.layers.Dense(3)])
     model.set_weights([kernel, np.zeros(3)])
-    assert model_checks.check_background_replaced(Trial(model, split))["status"] == status
+    assert model_checks.check_background_replaced(Subject(model, split))["status"] == status

@@ -12,10 +12,10 @@ import keras_radar
 from keras_radar import models
 from keras_radar.datasets import hold_out
 from keras_radar.errors import DataWarning, OptionError, OutputError, TrainingError
+from keras_radar.search import trials as trials_module
+from keras_radar.search.grids import read_grid, shipped_grids
+from keras_radar.search.trials import Trials, bundles
 from keras_radar.training import Member, Training, train_members
-from keras_radar.training.grids import read_grid, shipped_grids
-from keras_radar.workflows import trials as trials_module
-from keras_radar.workflows.trials import Trials, bundles
 from tests.searches import TINY
 
 QUICK = TINY | {"epochs": 8, "batch_size": 32, "validation_fraction": 0}

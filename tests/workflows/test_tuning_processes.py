@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from keras_radar.workflows.runs import Run, weights_fingerprint
+from keras_radar.runs.records import Run, weights_fingerprint
 from tests.searches import KILLS
 
 

@@ -1,0 +1,5 @@
+"""Checks of what a score rests on. Numbers only: `reports` draws them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,84 @@
+"""The verdict that an audit draws from its checks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from keras_radar.auditing.findings import Finding, alarms
+
+ADVICE = {
+    "untrustworthy": "Don't take it as a measure of target recognition.",
+    "doubtful": "Use it with care: this test shows less than it seems to.",
+    "inconclusive": "No check raised an alarm, but too little could be checked to vouch for it.",
+    "no_fault_found": "No check raised an alarm.",
+}
+"""The verdicts, from the worst, and what each means for the score."""
+
+# With an alarm from one of these the score is wrong, and without them it can't be vouched for.
+_DECISIVE = {
+    "duplicates": "Copies were not looked for.",
+    "near_duplicates": "Near copies were not looked for.",
+    "background_replaced": "The model's use of the background is not settled.",
+    "target_blanked": "The model's use of the background is not settled.",
+}
+_ON_MASKS = {"background_replaced", "target_blanked"}
+# A caution from these says something about the model, and nothing about its score.
+_BESIDE_THE_SCORE = ("deletion", "calibration")
+
+
+def verdict(
+    metrics: Mapping[str, Any],
+    checks: Mapping[str, Finding],
+    *,
+    other_training: str | None = None,
+    found_masks: bool = False,
+) -> tuple[str, list[str]]:
+    """Returns a key of `ADVICE`, and the same in sentences.
+
+    Args:
+        metrics: The model's scores.
+        checks: Every check's result.
+        other_training: What the model was trained on, if not on this dataset's training split.
+        found_masks: Whether any mask came from segmentation.
+    """
+    raised = alarms(checks)
+    skipped = [name for name, check in checks.items() if check["status"] == "not_run"]
+    # One reason often stops several checks, and is given once.
+    gaps = {checks[name]["finding"]: _DECISIVE[name] for name in skipped[::-1] if name in _DECISIVE}
+    if raised:
+        outcome = "untrustworthy" if raised.keys() & _DECISIVE else "doubtful"
+    else:
+        outcome = "inconclusive" if gaps or other_training else "no_fault_found"
+
+    low, high = metrics["interval"]
+    sentences = [
+        f"The model scores {metrics['accuracy']:.1%} on {metrics['count']:,} test samples "
+        f"(95% interval {low:.1%} to {high:.1%}). {ADVICE[outcome]}",
+        *raised.values(),
+    ]
+    if raised.keys() & _ON_MASKS:
+        if found_masks:
+            sentences.append(
+                "That holds if the masks that were found cover the whole target. Look at the two "
+                "on the page, and give masks of your own if they don't."
+            )
+    elif "background" in raised and checks["target_blanked"]["status"] == "passed":
+        blanked = checks["target_blanked"]["finding"]
+        sentences.append(f"This model reads little from the background alone. {blanked}")
+    if other_training:
+        sentences.append(
+            f"The model was trained on {other_training}. The checks for leaks know only the "
+            "training split given here, so it may have seen these test samples."
+        )
+    sentences += [f"{gap} {reason}" for reason, gap in reversed(gaps.items())]
+    sentences += [
+        check["finding"]
+        for name, check in checks.items()
+        if check["status"] == "caution" and name not in _BESIDE_THE_SCORE
+    ]
+    if views := metrics.get("views"):
+        sentences.append(f"Each answer uses {views['count']} views, drawn {views['drawn']}.")
+    if skipped:
+        sentences.append(f"{len(skipped)} of the {len(checks)} checks could not be run.")
+    if metrics["simulated"]:
+        sentences.append("The data is simulated, so none of this is certain for measured data.")
+    return outcome, sentences

@@ -1,0 +1,58 @@
+"""Running any Keras classifier on single views, whatever it takes and gives."""
+
+import keras
+import numpy as np
+
+from keras_radar.datasets.containers import check_samples
+from keras_radar.errors import OptionError
+from keras_radar.models.base import RadarModel
+from keras_radar.models.batching import (
+    check_inputs,
+    gives_logits,
+    predict_batches,
+    probabilities,
+    takes_views,
+)
+
+
+def single_views(model: keras.Model, count: int) -> np.ndarray:
+    """Returns the index that feeds a model single views. One of several views gets copies."""
+    index = np.arange(count)
+    return index[:, None].repeat(model.num_views, axis=1) if takes_views(model) else index
+
+
+def check_views(model: keras.Model, x: np.ndarray, what: str = "The input") -> np.ndarray:
+    """As `check_inputs`, for single views."""
+    if not takes_views(model):
+        return check_inputs(model, x, what)
+    check_samples(x, what)
+    check_inputs(model, x[single_views(model, 1)], what)
+    return x.astype(np.float32, copy=False)
+
+
+def with_input(model: keras.Model, shape: tuple[int, ...] | None) -> keras.Model:
+    """Gives a subclassed model, which declares no input, one for samples of this shape."""
+    if hasattr(model, "input_shape"):
+        return model
+    if shape is None:
+        raise OptionError(f"The model {model.name} declares no input. Give it arrays or a dataset.")
+    inputs = keras.Input(shape)
+    wrapped = keras.Model(inputs, model(inputs), name=model.name)
+    wrapped.class_names = getattr(model, "class_names", None)
+    return wrapped
+
+
+def view_probabilities(model: keras.Model, x: np.ndarray) -> np.ndarray:
+    """Returns `(n, classes)` for `single_views`."""
+    return probabilities(model, x, single_views(model, len(x)))
+
+
+def view_logits(model: keras.Model, x: np.ndarray) -> np.ndarray:
+    """As `view_probabilities`, before the softmax, which rounds a sure answer to exactly 1."""
+    index = single_views(model, len(x))
+    if isinstance(model, RadarModel):
+        temperature = keras.ops.convert_to_numpy(model.calibration.temperature)
+        return predict_batches(model.probe("logits"), x, index)["logits"] / temperature
+    if gives_logits(model, x[index[:1]]):
+        return predict_batches(model, x, index)
+    return np.log(probabilities(model, x, index).astype(float) + 1e-38)

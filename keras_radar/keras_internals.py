@@ -1,0 +1,30 @@
+"""Every use of Keras' private names. A test of each guards the upgrade to a newer Keras."""
+
+from typing import Any
+
+import keras
+
+
+def all_layers(model: keras.Layer) -> list[keras.Layer]:
+    """Returns the model and its layers at every depth."""
+    return model._flatten_layers()
+
+
+def call_count(layer: keras.Layer) -> int:
+    """Returns how often Functional models call the layer, or 0 if only subclassed ones do."""
+    return len(layer._inbound_nodes)
+
+
+def sequence_length(layer: keras.layers.RNN) -> int | None:
+    """Returns the number of steps that a recurrent layer was built for."""
+    return layer._build_shapes_dict["sequences_shape"][1]
+
+
+def step_counter(optimizer: keras.optimizers.Optimizer) -> keras.Variable:
+    """Returns the variable that counts an optimiser's steps."""
+    return optimizer._iterations
+
+
+def build_metrics(model: keras.Model, x: Any, y: Any) -> None:
+    """Creates the variables of a compiled model's metrics, without running it."""
+    model._symbolic_build(data_batch=(x, y))

@@ -1,0 +1,1 @@
+"""The models for SAR chips, a file each."""

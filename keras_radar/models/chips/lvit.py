@@ -1,0 +1,100 @@
+"""LViT: a light vision transformer for SAR chips."""
+
+from typing import Any, ClassVar
+
+from keras import ops
+
+from keras_radar import layers
+from keras_radar.models.base import CHIPS, RadarModel, classify
+from keras_radar.models.blocks import drop, layer_norm
+from keras_radar.models.inputs import chip_input, chip_pixels
+from keras_radar.models.registry import register
+from keras_radar.models.transformer import encode
+from keras_radar.recipes import Recipe
+
+
+@register("lvit")
+class LViT(RadarModel):
+    """A light vision transformer for SAR chips.
+
+    Zhao, Li, Zhang, Guo, Huang, Xu, Wang and Chen, 21st Annual International Conference on
+    Privacy, Security and Trust, 2024. With no arguments this is the paper's model, on logarithmic
+    pixels. `attention()` gives the class token's attention in the last layer, row by row.
+
+    Args:
+        num_classes: The number of classes.
+        crop_size: The side of the central square that is read. Chips may be any larger size.
+        image_size: If given, the side to which the crop is resampled.
+        pixel_scale: `"log"`, or `"peak"` to divide by the crop's largest value.
+        patch_size: The side of a patch.
+        hidden_dim: The width of a token.
+        num_heads: The attention heads per layer.
+        num_layers: The encoder layers.
+        mlp_dim: The inner width of each layer's MLP.
+        dropout: The dropout rate, on the embedded patches and in the encoder.
+        **kwargs: `class_names`, `classifier_activation`, `dtype` and `name`: see `RadarModel`.
+    """
+
+    kinds = CHIPS
+    recipes: ClassVar = {
+        "best": Recipe(
+            epochs=400,
+            min_steps=2000,
+            batch_size=64,
+            learning_rate=1.5e-3,
+            schedule="cosine",
+            warmup=0.1,
+            weight_decay=0.05,
+            label_smoothing=0.1,
+            shift=4,
+            rotation_deg=5,
+            stretch=0.14,
+            ground=0.5,
+            occlusion=0.2,
+            speckle=0.3,
+            gain=6,
+            validation_fraction=0.1,
+            model_options={"crop_size": 64, "image_size": 48, "dropout": 0.1},
+        ),
+        "paper": Recipe(
+            epochs=80, batch_size=64, schedule="cosine", model_options={"pixel_scale": "peak"}
+        ),
+    }
+
+    def __init__(
+        self,
+        *,
+        num_classes: int = 10,
+        crop_size: int = 48,
+        image_size: int | None = None,
+        pixel_scale: str = "log",
+        patch_size: int = 16,
+        hidden_dim: int = 256,
+        num_heads: int = 2,
+        num_layers: int = 2,
+        mlp_dim: int = 512,
+        dropout: float = 0.3,
+        **kwargs: Any,
+    ) -> None:
+        chips = chip_input()
+        x = chip_pixels(chips, crop_size, pixel_scale, size=image_size)
+        x = layers.PatchEmbedding(patch_size, hidden_dim)(x)
+        x = drop(layers.PositionEmbedding(class_token=True)(x), dropout)
+        x, scores = encode(
+            x,
+            num_layers=num_layers,
+            num_heads=num_heads,
+            mlp_dim=mlp_dim,
+            dropout=dropout,
+            pool="first",
+        )
+        embedding = layer_norm(x)
+        on_patches = ops.mean(scores[-1][:, :, 0, 1:], axis=1) + 1e-30
+        super().__init__(
+            chips,
+            classify(embedding, num_classes),
+            embedding=embedding,
+            attention=on_patches / ops.sum(on_patches, axis=-1, keepdims=True),
+            attention_scores=scores,
+            **kwargs,
+        )

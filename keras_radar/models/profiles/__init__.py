@@ -1,0 +1,1 @@
+"""The models for range profiles, a file each."""

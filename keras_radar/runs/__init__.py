@@ -1,0 +1,1 @@
+"""Run folders, their records, and the one function that runs many trainings."""

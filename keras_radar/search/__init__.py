@@ -1,0 +1,1 @@
+"""The grid search: grids, and KerasTuner's tuner, oracle, chief and workers."""
