@@ -86,8 +86,11 @@ class DataChoice:
         """Whether any DATA option was given."""
         return bool(self.options)
 
-    def load(self, default: str | None = None) -> "Dataset":
-        """Loads the chosen dataset, or `default` if neither a dataset nor a source was given."""
+    def load(self, default: str | None = None, defaults: dict[str, Any] | None = None) -> "Dataset":
+        """Loads the chosen dataset, or `default` if neither a dataset nor a source was given.
+
+        `defaults` are the options that a model's training files were read with.
+        """
         from keras_radar import datasets
 
         options = dict(self.options)
@@ -99,7 +102,7 @@ class DataChoice:
             known = datasets.DATASETS.items()
             names = [name for name, spec in known if spec.needs_source or "source" not in options]
             raise OptionError(f"Say what the data is with --dataset: {', '.join(names)}.")
-        return datasets.load(name, seed=options.pop("data_seed", 0), **options)
+        return datasets.load(name, seed=options.pop("data_seed", 0), defaults=defaults, **options)
 
 
 def _parse(name: str, value: Any) -> Any:

@@ -1,7 +1,8 @@
 """Samples to classify, streamed from files and folders."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ def read_inputs(
     variable: str | Sequence[str] | None = None,
     sample_axis: SampleAxis = None,
     polarisations: str | Sequence[str] | None = None,
+    defaults: Mapping[str, Any] | None = None,
     chips_as_profiles: bool = False,
     batch_size: int = 256,
 ) -> Iterator[tuple[list[str], np.ndarray]]:
@@ -35,6 +37,7 @@ def read_inputs(
         variable: The variable of samples, or one per channel, where a file has several.
         sample_axis: The axis that counts the samples, or `"none"` for one sample to a file.
         polarisations: The channels' order, if it is not the usual one.
+        defaults: The options that the model's training files were read with.
         chips_as_profiles: Turns chips into the profiles of `mstar_hrrp` for a profile model.
         batch_size: The most samples in a batch.
 
@@ -43,7 +46,7 @@ def read_inputs(
         float32 and of one shape. Chips are cut to their central 128 x 128.
     """
     check_range("batch_size", batch_size, 1, whole=True)
-    layout = Layout(variable, sample_axis, polarisations)
+    layout = Layout(variable, sample_axis, polarisations or (defaults or {}).get("polarisations"))
     samples = _samples(paths, tuple(sample_shape), layout, chips_as_profiles)
     for _, alike in itertools.groupby(samples, key=lambda sample: sample[1].shape):
         while batch := list(itertools.islice(alike, batch_size)):

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,21 @@ from keras_radar.io.limits import within_memory
 Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 TFDS_PREFIX = "tfds:"
+
+VALUE_OPTIONS = (
+    "variable",
+    "sample_axis",
+    "polarisations",
+    "values",
+    "channels",
+    "chip_size",
+    "frequencies",
+    "window",
+)
+"""The options of `custom` that say how to read samples. `read_inputs` takes them too."""
+
+LABEL_OPTIONS = ("labels", "groups", "pattern")
+"""Its further options that say how to read labels and recordings."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,6 +116,7 @@ def load(
     *,
     shots: int | None = None,
     seed: int = 0,
+    defaults: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Dataset:
     """Loads a dataset's training and test splits.
@@ -112,6 +128,8 @@ def load(
         shots: Keeps this many training samples of each class. For one seed, a smaller subset
             lies inside a larger one.
         seed: Seeds the noise, a random split and the few-shot subset.
+        defaults: The options that a model's training files were read with. For `custom`, they
+            stand in for those not given. Other datasets and converted files ignore them.
         **options: The dataset's own, such as `snr_db` or `groups`.
     """
     check_range("seed", seed, 0, 2**32 - 1, whole=True)
@@ -133,6 +151,8 @@ def load(
                 f"Dataset {name} has no option {option} (--{option.replace('_', '-')}). "
                 f"Its options are: {', '.join([*known, 'shots', 'seed'])}."
             )
+    if name == "custom":
+        options = {k: v for k, v in (defaults or {}).items() if k in known} | options
     with within_memory(", ".join(map(str, paths)) or name):
         data = reader(paths, protocol, seed=seed, **options)
     given = {"seed": seed, **options}

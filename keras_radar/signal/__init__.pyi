@@ -15,3 +15,4 @@ from .pairs import to_complex as to_complex
 from .pairs import to_pairs as to_pairs
 from .power import amplitudes as amplitudes
 from .power import span as span
+from .power import to_amplitudes as to_amplitudes

@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from keras_radar.errors import DataError, check_choice
+
+VALUES = ("amplitude", "power", "db")
+"""What stored numbers may be."""
+
 SPAN_WEIGHTS = np.array([1, 2, 1])
 """What the powers of HH, HV and VV count for in the span. HV stands for VH too."""
 
@@ -19,3 +24,29 @@ def span(x: np.ndarray) -> np.ndarray:
     """
     power = np.square(x, dtype=float).sum(axis=-1)
     return power @ SPAN_WEIGHTS if x.shape[2:] == (3, 2) else power
+
+
+def to_amplitudes(x: np.ndarray, values: str | None) -> np.ndarray:
+    """Converts powers or decibels to linear amplitudes.
+
+    Args:
+        x: Numbers of any shape.
+        values: `"power"`, `"db"` (10 log10 of power), or `"amplitude"` or `None`, which leave `x`
+            as it is.
+    """
+    check_choice("values", values or "amplitude", VALUES)
+    if values in (None, "amplitude"):
+        return x
+    x = np.asarray(x)
+    if np.iscomplexobj(x) or x.shape[2:] == (3, 2):
+        raise DataError(f"Complex samples are not in {values}. Give --values amplitude.")
+    x = x.astype(np.float32, copy=False)
+    if values == "db":
+        with np.errstate(over="ignore"):  # The check of the samples reports it.
+            return 10 ** (x / 20)
+    if (x < 0).any():
+        raise DataError(
+            f"Powers are never negative, but the samples go down to {np.nanmin(x):.3g}. If they "
+            "are decibels, give --values db."
+        )
+    return np.sqrt(x)
