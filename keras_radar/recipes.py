@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_radar import layers
 from keras_radar.datasets import Dataset
-from keras_radar.errors import check_choice, check_range
+from keras_radar.errors import OptionError, check_choice, check_range
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,11 @@ class Recipe:
         weight_decay: Decoupled decay, as in AdamW.
         clip_norm: If above 0, the limit on the gradient's global norm.
         label_smoothing: The share of each label that is spread over all classes.
+        loss: A Keras loss, its name or a function of labels and probabilities, in place of the
+            cross-entropy and its label smoothing. It gets one-hot labels if it can't take indices.
+        class_weight: `"balanced"` gives each class the same share of the loss, and `"auto"` does
+            so if one has over three times the samples of another. Or a weight for any classes by
+            name, or `None` for equal weights.
         fresh_noise: Whether the dataset's noise, if it has any, is drawn anew for every batch.
         shift: The largest random shift, in cells or pixels.
         rotation_deg: The largest random rotation of a chip.
@@ -56,6 +61,8 @@ class Recipe:
     weight_decay: float = 0.0
     clip_norm: float = 0.0
     label_smoothing: float = 0.0
+    loss: Any = None
+    class_weight: str | Mapping[str, float] | None = "auto"
     fresh_noise: bool = False
     shift: int = 0
     rotation_deg: float = 0.0
@@ -74,6 +81,19 @@ class Recipe:
     def __post_init__(self) -> None:
         check_choice("optimizer", self.optimizer, ("adam", "sgd"))
         check_choice("schedule", self.schedule, ("constant", "cosine", "step"))
+        if isinstance(self.class_weight, Mapping):
+            for name, weight in self.class_weight.items():
+                check_range(f"The class_weight of {name}", weight, 0)
+        elif self.class_weight is not None:
+            check_choice("class_weight", self.class_weight, ("auto", "balanced"))
+        if self.loss is not None:
+            try:
+                keras.losses.get(self.loss)
+            except (ValueError, TypeError):
+                raise OptionError(
+                    f"Unknown loss {self.loss!r}. Give a name in keras.losses, such as "
+                    "categorical_focal_crossentropy, or in Python a loss or a function."
+                ) from None
         check_choice("fresh_noise value", repr(self.fresh_noise).lower(), ("true", "false"))
         for name, low in (("epochs", 1), ("batch_size", 1), ("min_steps", 0), ("shift", 0)):
             check_range(name, getattr(self, name), low, 10**7, whole=True)
@@ -123,6 +143,20 @@ class Recipe:
         if self.optimizer == "sgd":
             return keras.optimizers.SGD(momentum=0.9, **shared)
         return keras.optimizers.Adam(**shared)
+
+    def class_weights(self, data: Dataset) -> np.ndarray | None:
+        """Returns each class's weight in the loss, or `None` if all are equal."""
+        counts = np.bincount(data.train.y, minlength=len(data.class_names))
+        if isinstance(self.class_weight, Mapping):
+            given = {str(name): weight for name, weight in self.class_weight.items()}
+            for name in given:
+                check_choice("class in class_weight", name, data.class_names)
+            return np.array([given.get(name, 1) for name in data.class_names], np.float32)
+        present = counts[counts > 0]
+        unequal = present.max() > 3 * present.min()
+        if self.class_weight == "balanced" or (self.class_weight == "auto" and unequal):
+            return (present.mean() / np.maximum(counts, 1)).astype(np.float32)
+        return None
 
     def samples(self, data: Dataset) -> np.ndarray:
         """Returns the training samples that go into `make_augmentation`'s layers."""

@@ -86,6 +86,11 @@ class SelfAttention(keras.layers.Layer):
                 name="penalty_weight",
             )
 
+    def load_own_variables(self, store: Any) -> None:
+        super().load_own_variables(store)
+        if self.penalised:  # Lambda is an option of this model, and not a thing that was learned.
+            self.penalty_weight.assign(self.initial_weight)
+
     def call(
         self, tokens: Tensor, target: Tensor | None = None, training: bool | None = None
     ) -> tuple[Tensor, Tensor]:

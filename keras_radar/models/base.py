@@ -24,15 +24,21 @@ PROFILES = ("polarimetric", "amplitude")
 CHIPS = ("chip",)
 """The `kinds` of a model for SAR chips."""
 
+VARIABLE_OPTIONS = ("attention_weight",)
+"""The options that are held in a variable, and so leave the compiled network as it is."""
+
 
 @contextlib.contextmanager
-def _dtype_policy(policy: Any) -> Iterator[None]:
-    before = keras.config.dtype_policy()
+def layer_defaults(policy: Any = None) -> Iterator[None]:
+    """Gives new layers a dtype policy, and channels last whatever `keras.json` says."""
+    before, data_format = keras.config.dtype_policy(), keras.config.image_data_format()
     keras.config.set_dtype_policy(policy or before)
+    keras.config.set_image_data_format("channels_last")
     try:
         yield
     finally:
         keras.config.set_dtype_policy(before)
+        keras.config.set_image_data_format(data_format)
 
 
 def _as_json(value: Any) -> Any:
@@ -83,7 +89,7 @@ class RadarModel(SideLosses, keras.Model):
 
         @functools.wraps(construct)
         def recording(self: RadarModel, *args: Any, **kwargs: Any) -> None:
-            with _dtype_policy(kwargs.pop("dtype", None)):
+            with layer_defaults(kwargs.pop("dtype", None)):
                 construct(self, *args, **kwargs)
             bound = signature.bind(self, *args, **kwargs)
             bound.apply_defaults()
@@ -162,6 +168,12 @@ class RadarModel(SideLosses, keras.Model):
         return {name: given[name] for name in self.option_names()}
 
     @property
+    def network_key(self) -> str | None:
+        """A text that models share if they differ in their variables alone."""
+        options = {k: v for k, v in self.options.items() if k not in VARIABLE_OPTIONS}
+        return repr((type(self), options, self.calibration.activation, self.dtype_policy.name))
+
+    @property
     def crop_size(self) -> int | None:
         """The side of the central square that a chip model reads."""
         return self.options.get("crop_size")
@@ -199,5 +211,8 @@ class RadarModel(SideLosses, keras.Model):
         return predict_batches(self.probe("embedding"), check_inputs(self, x))["embedding"]
 
     def finish(self, train: Split, seed: int) -> "RadarModel":
-        """Returns the final model, after any gradient steps. Classical methods are fitted here."""
+        """Returns the final model, after any gradient steps. Classical methods are fitted here.
+
+        Where classes are weighted, `train.meta["weight"]` has each sample's weight.
+        """
         return self

@@ -12,6 +12,7 @@ from keras_radar.datasets.views import view_indices
 from keras_radar.errors import DataError
 from keras_radar.layers import Calibration
 from keras_radar.layers.chips import check_chip_size
+from keras_radar.models.state import standing_in
 
 # Short batches are padded to one of these sizes, since each new size costs a compilation.
 _BATCH_SIZES = (8, 128)
@@ -101,17 +102,8 @@ def member_probabilities(
     members: Sequence[keras.Model], x: np.ndarray, index: np.ndarray | None = None
 ) -> np.ndarray:
     """Returns `(members, n, classes)`. Repeats of one model share the first one's compilation."""
-    if len(members) == 1:
-        return probabilities(members[0], x, index)[None]
-    runner, own = members[0], members[0].get_weights()
     results = []
-    try:
-        for member in members:
-            weights = own if member is runner else member.get_weights()
-            same = type(member) is type(runner) and member.get_config() == runner.get_config()
-            if same:
-                runner.set_weights(weights)
-            results.append(probabilities(runner if same else member, x, index))
-    finally:
-        runner.set_weights(own)
+    for member in members:
+        with standing_in(members[0], member) as model:
+            results.append(probabilities(model, x, index))
     return np.stack(results)

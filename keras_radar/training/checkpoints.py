@@ -11,7 +11,7 @@ import numpy as np
 
 from keras_radar.errors import OutputError
 from keras_radar.files import write_whole
-from keras_radar.training.trainee import State
+from keras_radar.models.state import State
 
 FORMAT_VERSION = 1
 

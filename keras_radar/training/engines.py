@@ -8,8 +8,9 @@ from typing import Protocol
 import keras
 import numpy as np
 
+from keras_radar.models.state import State, read, write
 from keras_radar.training.batches import Samples
-from keras_radar.training.trainee import State, Trainee, read, write
+from keras_radar.training.trainee import Trainee
 
 Logs = list[dict[str, float]]
 """An epoch's metrics, for each member."""

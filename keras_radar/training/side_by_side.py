@@ -14,10 +14,11 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from keras_radar.keras_internals import build_metrics
+from keras_radar.models.state import State
 from keras_radar.training.batches import Samples
 from keras_radar.training.devices import accelerator, device_memory_bytes
 from keras_radar.training.engines import Logs
-from keras_radar.training.trainee import State, Trainee
+from keras_radar.training.trainee import Trainee
 
 # Lets kernels that don't depend on each other overlap. Most of ours are too small to fill a GPU.
 _GPU_OPTIONS = {"xla_gpu_command_buffer_scheduling_mode": "CONCURRENT"}

@@ -1,7 +1,6 @@
 """A model joined with its recipe's augmentation, loss and optimiser: one step, written once."""
 
 import types
-from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -12,22 +11,10 @@ from keras_radar.datasets import Dataset
 from keras_radar.keras_internals import all_layers, call_count, step_counter
 from keras_radar.models.batching import takes_views
 from keras_radar.models.side_losses import SideLosses
+from keras_radar.models.state import State, read, torch_buffers, variables_of, write
 from keras_radar.polarimetry.pairs import Tensor
 from keras_radar.recipes import Recipe
-
-State = list[np.ndarray]
-"""The values of `Trainee.state_variables`: all that the next step depends on."""
-
-
-def read(variables: Sequence[keras.Variable]) -> State:
-    """Returns copies of the variables' values."""
-    return [np.array(ops.convert_to_numpy(variable)) for variable in variables]
-
-
-def write(variables: Sequence[keras.Variable], values: Sequence[np.ndarray]) -> None:
-    """Sets the variables' values."""
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(np.array(value))
+from keras_radar.training.losses import make_loss
 
 
 class Trainee(SideLosses, keras.Model):
@@ -53,16 +40,9 @@ class Trainee(SideLosses, keras.Model):
         for layer in self.augmentation:
             layer.built = True
 
-        def cross_entropy(labels: Tensor, scores: Tensor) -> Tensor:
-            return keras.losses.categorical_crossentropy(
-                ops.one_hot(ops.cast(labels, "int32"), scores.shape[-1]),
-                scores,
-                from_logits=from_logits,
-                label_smoothing=recipe.label_smoothing,
-            )
-
+        loss = make_loss(recipe, data, from_logits=from_logits)
         accuracy = keras.metrics.SparseCategoricalAccuracy(name="accuracy", dtype="float32")
-        self.compile(recipe.make_optimizer(), cross_entropy, metrics=[accuracy])
+        self.compile(recipe.make_optimizer(), loss, metrics=[accuracy])
         self.optimizer.build(self.trainable_variables)
         self._fresh = types.SimpleNamespace(optimizer=read(self.optimizer.variables))
 
@@ -93,11 +73,14 @@ class Trainee(SideLosses, keras.Model):
     @property
     def state_variables(self) -> list[keras.Variable]:
         """Weights, seed states and the optimiser's variables, in the order of JAX's step."""
-        return [*self.trainable_variables, *self.non_trainable_variables, *self.optimizer.variables]
+        weights = [*self.trainable_variables, *self.non_trainable_variables]
+        return [*weights, *self.optimizer.variables, *torch_buffers(self.model)]
 
     def first_state(self, model: keras.Model, seed: int) -> State:
         """Returns the state in which the training of `model`, a twin of ours, begins."""
-        values = dict(zip(map(id, self.model.variables), read(model.variables), strict=True))
+        values = dict(
+            zip(map(id, variables_of(self.model)), read(variables_of(model)), strict=True)
+        )
         rng = np.random.default_rng([seed, 1])
         for layer in self.augmentation:
             for variable in layer.variables:
@@ -124,4 +107,4 @@ class Trainee(SideLosses, keras.Model):
                 for key in (mean, variance):
                     values[key] = (values[key] - remainder * starts[key]) / (1 - remainder)
                 values[variance] = np.maximum(values[variance], 0)
-        write(model.variables, [values[id(own)] for own in self.model.variables])
+        write(variables_of(model), [values[id(own)] for own in variables_of(self.model)])

@@ -14,12 +14,14 @@ from keras_radar.datasets import Dataset
 from keras_radar.keras_internals import all_layers
 from keras_radar.models.base import RadarModel
 from keras_radar.models.batching import check_input_shape, gives_logits, views_for
+from keras_radar.models.state import State
 from keras_radar.recipes import Recipe
 from keras_radar.training import devices
 from keras_radar.training.batches import Samples, epoch_batches, epoch_shape
+from keras_radar.training.callbacks import EpochCallbacks, check_callbacks
 from keras_radar.training.checkpoints import Checkpoint
 from keras_radar.training.engines import Engine, FitEngine, Logs
-from keras_radar.training.trainee import State, Trainee
+from keras_radar.training.trainee import Trainee
 
 Progress = Callable[[str, float, str], None]
 """Is told a task's name, the share of it that is done, and a short note."""
@@ -84,6 +86,7 @@ def train_members(
     group_size: int | None = None,
     progress: Progress | None = None,
     task: str = "Training",
+    callbacks: Sequence[keras.callbacks.Callback] = (),
 ) -> Training:
     """Trains the members on `data.train`: side by side on JAX, else in turn through `fit`.
 
@@ -99,8 +102,11 @@ def train_members(
         group_size: The most members to train at once. Groups are also made to fit memory.
         progress: Told after each epoch.
         task: The name that `progress` is told.
+        callbacks: Keras callbacks, told of each epoch. With any, members train in turn, and the
+            epochs are numbered on from one member to the next.
     """
     devices.check_precision(precision)
+    check_callbacks(callbacks)
     model, count = members[0].model, len(data.train)
     views = views_for(model, data.train)
     samples = Samples(
@@ -110,7 +116,7 @@ def train_members(
     check_input_shape(model, example.shape[1:])
     if not model.trainable_variables:
         started = time.perf_counter()
-        models = [_finished(member, data) for member in members]
+        models = [_finished(member, recipe, data) for member in members]
         seconds = time.perf_counter() - started
         return Training(models, [[] for _ in members], count * len(members), seconds)
 
@@ -121,7 +127,7 @@ def train_members(
     engine = _engine(trainee, samples)
     # On a CPU, one member already keeps the cores busy. On a GPU, `vmap` slows 2-D convolutions.
     together = devices.accelerator() and not _convolves(model, 2)
-    limit = group_size or (MAX_GROUP_SIZE if together else devices.count())
+    limit = 1 if callbacks else group_size or (MAX_GROUP_SIZE if together else devices.count())
     size = math.ceil(len(members) / math.ceil(len(members) / limit))
     size = engine.prepare(size, *epoch_shape(count, recipe.batch_size))
     compile_seconds = time.perf_counter() - started
@@ -135,26 +141,35 @@ def train_members(
     points = range(1, watch_points + 1) if watch else ()
     watched = {math.ceil(epochs * point / watch_points) for point in points}
     groups = []
+    listeners = EpochCallbacks(callbacks, model, epochs * len(members)) if callbacks else None
     for start in range(0, len(members), size):
         group = members[start : start + size]
         path = checkpoints and checkpoints / f"members-{start}-{start + len(group) - 1}.npz"
         firsts = states[start : start + size]
         fresh = Checkpoint(firsts, [[] for _ in group])
         groups.append(Checkpoint.load(path, like=fresh) if path and path.exists() else fresh)
-        plan = _Plan(group, firsts, recipe, count, watched, measure, path)
+        plan = _Plan(group, firsts, recipe, count, watched, measure, path, bool(callbacks))
         for rows in _run_epochs(engine, plan, groups[-1]):
             if progress:
                 epoch, loss = rows[0]["epoch"], np.mean([row["loss"] for row in rows])
                 done = (start + len(group) * epoch / epochs) / len(members)
                 progress(task, done, f"epoch {epoch}/{epochs}, loss {loss:.3f}")
+            if listeners:
+                trainee.copy_state_to(model, groups[-1].states[0], firsts[0])
+                stop = listeners.end_epoch(start * epochs + rows[0]["epoch"] - 1, rows[0])
+                engine.load(groups[-1].states)
+                if stop:
+                    break
 
     last_states = [state for done in groups for state in done.states]
     for member, state, first in zip(members, last_states, states, strict=True):
         trainee.copy_state_to(member.model, state, first)
+    if listeners:
+        listeners.end()
     histories = [rows for done in groups for rows in done.histories]
     return Training(
         [
-            _finished(member, data) if math.isfinite(rows[-1]["loss"]) else member.model
+            _finished(member, recipe, data) if math.isfinite(rows[-1]["loss"]) else member.model
             for member, rows in zip(members, histories, strict=True)
         ],
         histories,
@@ -165,15 +180,17 @@ def train_members(
     )
 
 
-def _finished(member: Member, data: Dataset) -> keras.Model:
-    model = member.model
-    return model.finish(data.train, member.seed) if isinstance(model, RadarModel) else model
+def _finished(member: Member, recipe: Recipe, data: Dataset) -> keras.Model:
+    model, train = member.model, data.train
+    if (weights := recipe.class_weights(data)) is not None:
+        train = dataclasses.replace(train, meta=train.meta | {"weight": weights[train.y]})
+    return model.finish(train, member.seed) if isinstance(model, RadarModel) else model
 
 
 def _twin(model: keras.Model, precision: str) -> keras.Model:
     """Returns the model, or a copy of it that computes in `precision`."""
     precision = devices.fast_precision() if precision == "auto" else precision
-    if not isinstance(model, RadarModel) or model.dtype_policy.name == precision:
+    if not getattr(model, "network_key", None) or model.dtype_policy.name == precision:
         return model
     twin = model.with_options(dtype=precision)
     for ours, theirs in zip(twin.variables, model.variables, strict=True):
@@ -212,6 +229,7 @@ class _Plan:
     watched: set[int]
     measure: Callable[[State, State], Mapping[str, Any]]
     path: Path | None
+    pauses: bool
 
 
 def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[dict[str, Any]]]:
@@ -239,7 +257,7 @@ def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[
     while epoch < epochs and not lost():
         epoch += 1
         wait = running or start(epoch)
-        pause = due() or epoch == epochs or epoch in plan.watched
+        pause = plan.pauses or due() or epoch == epochs or epoch in plan.watched
         # The next epoch is queued before this one is awaited, so that a GPU never waits for us.
         running = start(epoch + 1) if engine.runs_ahead and not pause else None
         rows = [{"epoch": epoch, **logs} for logs in wait()]

@@ -1,11 +1,9 @@
 """`train`: from a model's name and a dataset to a run folder."""
 
-import dataclasses
 import gc
 import importlib
 import inspect
 import logging
-import math
 import os
 import platform
 import re
@@ -18,12 +16,11 @@ import numpy as np
 
 from keras_radar import __version__, models
 from keras_radar.auditing import check_data, nearest_neighbour_accuracy
-from keras_radar.datasets import Dataset, Split, hold_out
-from keras_radar.errors import DataError, DataWarning, OptionError, TrainingError, check_range
+from keras_radar.datasets import Dataset, Split
+from keras_radar.errors import DataWarning, OptionError, TrainingError, check_range
 from keras_radar.evaluation import score_models
-from keras_radar.evaluation.calibration import pilot_calibration
+from keras_radar.evaluation.calibration import train_calibrated
 from keras_radar.evaluation.metrics import commonest_share
-from keras_radar.evaluation.scoring import split_accuracy
 from keras_radar.files import write_csv, write_json, write_text
 from keras_radar.models.registry import default_dataset, model_class
 from keras_radar.models.storage import save_model
@@ -42,8 +39,7 @@ from keras_radar.runs.records import (
     weights_fingerprint,
 )
 from keras_radar.runs.sources import DataSource, load_data
-from keras_radar.training import Member, Training, devices, train_members
-from keras_radar.training.batches import epoch_shape
+from keras_radar.training import Member, Training, devices
 from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
 
@@ -159,15 +155,10 @@ class Job:
         checkpoints = folder.scratch / keras.backend.backend()
         # Keras' objects hold cycles, which would keep an earlier training's copy of the data.
         gc.collect()
-        pilot = self._pilot(checkpoints=checkpoints / "pilot", progress=progress)
-        gc.collect()
         members = [self._first, *map(self._member, range(1, self.repeats))]
-        done = self._train(
+        done, (pilot, *_) = self._train(
             members, self.plan, self.data, checkpoints=checkpoints, progress=progress
         )
-        for model in done.models if pilot else ():
-            model.calibration.temperature.assign(pilot["temperature"])
-            model.calibration.threshold.assign(pilot["threshold"])
         run = Run(folder.path, _record(self.settings, self.data, done, pilot))
         run.models = done.models
         _write(run, done, self.data, folder)
@@ -182,11 +173,11 @@ class Job:
             transfer_weights(self.start, model)
         return Member(model, seed)
 
-    def _train(
-        self, members: list[Member], plan: Recipe, data: Dataset, **options: Any
-    ) -> Training:
+    def _train(self, members: list[Member], plan: Recipe, data: Dataset, **options: Any) -> Any:
         try:
-            done = train_members(members, plan, data, precision=self.precision, **options)
+            done, pilots = train_calibrated(
+                members, plan, data, precision=self.precision, **options
+            )
         except Exception as error:  # Backends share no exception for running out of memory.
             if not _OUT_OF_MEMORY.search(repr(error)):
                 raise
@@ -199,30 +190,7 @@ class Job:
                 f"The loss stopped being finite in {sum(done.diverged)} of {len(members)} models. "
                 f"Set learning_rate below {plan.learning_rate}, or set clip_norm."
             )
-        return done
-
-    def _pilot(self, **options: Any) -> dict[str, Any]:
-        """Trains a model without the validation data. Returns its calibration and its curve."""
-        plan, data = self.plan, self.data
-        if not plan.validation_fraction:
-            return {}
-        try:
-            rest, validation = hold_out(data.train, max(plan.validation_fraction, 0.001))
-        except DataError:
-            log.info("There are too few training samples to calibrate the probabilities.")
-            return {}
-        full, steps = plan.epochs_for(len(data.train)), epoch_shape(len(rest), plan.batch_size)[0]
-        epochs = min(full, math.ceil(max(full * plan.pilot_length, MIN_PILOT_STEPS / steps)))
-        done = self._train(
-            [self._member(0)],
-            plan.with_options(epochs=epochs),
-            dataclasses.replace(data, train=rest, test=validation),
-            watch=lambda model: {"validation_accuracy": split_accuracy(model, validation)},
-            task="Pilot, for calibration",
-            **options,
-        )
-        calibration = pilot_calibration(done.models[0], validation)
-        return calibration and {**calibration, "history": done.histories[0]}
+        return done, pilots
 
 
 def default_options(name: str) -> dict[str, Any]:

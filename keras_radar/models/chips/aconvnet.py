@@ -39,6 +39,7 @@ class AConvNet(RadarModel):
             learning_rate=1e-3,
             schedule="step",
             weight_decay=0.004,
+            class_weight=None,
             shift=6,
             model_options={"pixel_scale": "peak"},
         ),

@@ -57,7 +57,11 @@ class LViT(RadarModel):
             model_options={"crop_size": 64, "image_size": 48, "dropout": 0.1},
         ),
         "paper": Recipe(
-            epochs=80, batch_size=64, schedule="cosine", model_options={"pixel_scale": "peak"}
+            epochs=80,
+            batch_size=64,
+            schedule="cosine",
+            class_weight=None,
+            model_options={"pixel_scale": "peak"},
         ),
     }
 

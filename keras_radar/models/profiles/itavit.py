@@ -73,7 +73,7 @@ class ITAViT(RadarModel):
                 "speckle": 0.2,
             },
         ),
-        "paper": Recipe(epochs=2000, learning_rate=5e-4),
+        "paper": Recipe(epochs=2000, learning_rate=5e-4, class_weight=None),
     }
 
     def __init__(
