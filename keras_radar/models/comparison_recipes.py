@@ -34,3 +34,10 @@ def profile_recipe(*, recurrent: bool = False, without: Collection[str] = ()) ->
         model_options={k: v for k, v in best.model_options.items() if k in kept},
         amplitude_options={k: v for k, v in best.amplitude_options.items() if k in kept},
     )
+
+
+def general_recipes(kind: str) -> dict[str, Recipe]:
+    """Returns `"best"` and `"quick"` for any network on this kind of sample."""
+    best = CHIP_RECIPE if kind == "chip" else profile_recipe()
+    best = dataclasses.replace(best, model_options={}, amplitude_options={})
+    return {"best": best, "quick": dataclasses.replace(best, epochs=10, min_steps=300)}
