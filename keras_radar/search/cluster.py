@@ -1,20 +1,26 @@
-"""One search on several machines: KerasTuner's chief and workers, with bounded waits."""
+"""One search on several machines: KerasTuner's chief and workers, with signed, bounded calls."""
 
 import dataclasses
+import hmac
 import logging
 import os
 import queue
+import secrets
 import time
 from collections.abc import Callable, Collection
 from concurrent import futures
+from pathlib import Path
 from typing import Any
 
 import grpc
+import platformdirs
+from filelock import FileLock
 from keras_tuner.src import protos
 from keras_tuner.src.distribute.oracle_chief import OracleServicer
 from keras_tuner.src.distribute.oracle_client import OracleClient
 
 from keras_radar.errors import OptionError, TrainingError, check_range
+from keras_radar.files import write_whole
 from keras_radar.search.oracle import GridOracle, Outcome, Schedule
 from keras_radar.search.tuner import GridTuner
 
@@ -22,6 +28,9 @@ log = logging.getLogger(__name__)
 
 _FAREWELL_SECONDS = 10
 _REMINDER_SECONDS = 300
+_SECRET_VARIABLE = "KERAS_RADAR_SECRET"
+_SECRET_LENGTH = 16
+_SIGNATURE_HEADER = "keras-radar-signature-bin"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +68,64 @@ def role_from_environment() -> Role | None:
     return Role(name, f"{host or '127.0.0.1'}:{port}")
 
 
+def _secret() -> tuple[bytes, str]:
+    """Returns what the chief and its workers share, and the variable or file that it is from."""
+    if _SECRET_VARIABLE in os.environ:
+        secret, source = os.fsencode(os.environ[_SECRET_VARIABLE]), _SECRET_VARIABLE
+        advice = "Set it to the chief's secret, or unset it on the chief's machine."
+    else:
+        path = _secret_file()
+        secret, source, advice = path.read_bytes(), str(path), "Delete it, and a new one is made."
+    if len(secret := secret.strip()) < _SECRET_LENGTH:
+        raise OptionError(
+            f"{source} must hold a secret of at least {_SECRET_LENGTH} characters, but has "
+            f"{len(secret)}. {advice}"
+        )
+    return secret, source
+
+
+def _secret_file() -> Path:
+    """Returns the user's private file. The first chief or worker on a machine makes it."""
+    path = platformdirs.user_state_path("keras-radar", ensure_exists=True) / "search-secret"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            with write_whole(path) as partial:
+                partial.touch(0o600)
+                partial.write_text(secrets.token_hex(32))
+    # Windows has no such modes, and its user folders are private.
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        raise OptionError(
+            f"{path} holds the secret of your searches, but other users have access to it. "
+            "Delete it, and a private one is made."
+        )
+    return path
+
+
+def _signature(secret: bytes, method: str, request: bytes) -> bytes:
+    """Signs one call, so that the secret never travels, not even to a false chief."""
+    return hmac.digest(secret, method.encode() + b"\0" + request, "sha256")
+
+
+class _SignatureCheck(grpc.ServerInterceptor):
+    """Refuses each call that is not signed with the secret, before its request is parsed."""
+
+    def __init__(self, secret: bytes) -> None:
+        self.secret = secret
+
+    def intercept_service(self, proceed: Any, details: Any) -> Any:
+        handler = proceed(details)
+        given = dict(details.invocation_metadata).get(_SIGNATURE_HEADER, b"")
+
+        def answer(request: bytes, context: grpc.ServicerContext) -> Any:
+            if not hmac.compare_digest(given, _signature(self.secret, details.method, request)):
+                context.abort(grpc.StatusCode.UNAUTHENTICATED, "Not signed with the secret.")
+            return handler.unary_unary(handler.request_deserializer(request), context)
+
+        return handler and grpc.unary_unary_rpc_method_handler(
+            answer, response_serializer=handler.response_serializer
+        )
+
+
 def serve(
     role: Role,
     schedule: Schedule,
@@ -69,8 +136,13 @@ def serve(
     arrived: queue.SimpleQueue[tuple[int, Outcome]] = queue.SimpleQueue()
     oracle = GridOracle(schedule, finished, lambda *result: arrived.put(result))
     left = len(oracle.left)
+    secret, source = _secret()
     # One thread, so that the oracle needs no lock. By default, gRPC shares a port that is in use.
-    server = grpc.server(futures.ThreadPoolExecutor(1), options=[("grpc.so_reuseport", 0)])
+    server = grpc.server(
+        futures.ThreadPoolExecutor(1),
+        interceptors=[_SignatureCheck(secret)],
+        options=[("grpc.so_reuseport", 0)],
+    )
     protos.get_service_grpc().add_OracleServicer_to_server(OracleServicer(oracle), server)
     try:
         server.add_insecure_port(role.address)
@@ -81,7 +153,10 @@ def serve(
         ) from error
     server.start()
     try:
-        log.info("Waiting for workers on %s. This port has no authentication.", role.address)
+        log.info(
+            "Waiting for workers on %s. Other machines need %s set to the secret in %s.",
+            *(role.address, _SECRET_VARIABLE, source),
+        )
         while left:
             try:
                 record(*arrived.get(timeout=_REMINDER_SECONDS))
@@ -97,14 +172,16 @@ def serve(
         server.stop(grace=2).wait()
 
 
-class _Deadline(grpc.UnaryUnaryClientInterceptor):
-    """Replaces KerasTuner's wait of an hour."""
+class _Signer(grpc.UnaryUnaryClientInterceptor):
+    """Signs each call, and replaces KerasTuner's wait of an hour."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    def __init__(self, secret: bytes, seconds: float) -> None:
+        self.secret, self.seconds = secret, seconds
 
     def intercept_unary_unary(self, proceed: Any, details: Any, request: Any) -> Any:
-        return proceed(details._replace(timeout=self.seconds), request)
+        signature = _signature(self.secret, details.method, request.SerializeToString())
+        metadata = [(_SIGNATURE_HEADER, signature)]
+        return proceed(details._replace(timeout=self.seconds, metadata=metadata), request)
 
 
 class _Client(OracleClient):
@@ -122,13 +199,20 @@ class _Client(OracleClient):
 
 def work(role: Role, tuner: GridTuner, oracle: GridOracle, wait_seconds: float) -> None:
     """Runs the tuner on the chief's trials in place of `oracle`'s, until it has no more."""
+    secret, source = _secret()
     log.info("Working as %s for the chief at %s.", role.name, role.address)
     options = [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 2000)]
     with grpc.insecure_channel(role.address, options) as channel:
-        tuner.oracle = _Client(oracle, grpc.intercept_channel(channel, _Deadline(wait_seconds)))
+        signed = grpc.intercept_channel(channel, _Signer(secret, wait_seconds))
+        tuner.oracle = _Client(oracle, signed)
         try:
             tuner.search()
         except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.UNAUTHENTICATED:
+                raise OptionError(
+                    f"The chief at {role.address} has another secret than the one in {source}. "
+                    f"Set {_SECRET_VARIABLE} to the chief's: it says where that is as it starts."
+                ) from error
             raise TrainingError(
                 f"The chief at {role.address} did not answer within {wait_seconds:g} s "
                 f"({error.code().name}). Unless the search has ended, start the chief, then this "

@@ -1,13 +1,18 @@
 """The oracle, the chief and the workers, on loopback, with made-up outcomes."""
 
+import json
+import logging
 import socket
+import stat
 import threading
 from concurrent.futures import Future
 
+import grpc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from keras_tuner.engine.trial import TrialStatus
+from keras_tuner.src import protos
 
 from keras_radar.errors import OptionError, OutputError, TrainingError
 from keras_radar.search import cluster
@@ -38,6 +43,13 @@ def in_background(function, *arguments):
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+@pytest.fixture(autouse=True)
+def secret_file(tmp_path, monkeypatch):
+    monkeypatch.delenv("KERAS_RADAR_SECRET", raising=False)
+    monkeypatch.setattr("platformdirs.user_state_path", lambda *_, **__: tmp_path)
+    return tmp_path / "search-secret"
 
 
 @pytest.fixture
@@ -104,6 +116,74 @@ def test_a_chief_outlasts_a_lost_worker_and_turns_a_stranger_away(address, work)
     work("first")
     chief.result(20)
     assert recorded == [(point, outcome(point)) for point in (1, 3, 0, 2, 4)]
+
+
+@pytest.fixture
+def chief(address):
+    """Starts a chief, and gives a function that waits for its end and returns its outcomes."""
+    recorded = {}
+    role = cluster.Role("chief", address)
+    serving = in_background(cluster.serve, role, SCHEDULE, (), recorded.__setitem__)
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        grpc.channel_ready_future(channel).result(20)
+    return lambda: serving.result(20) or recorded
+
+
+@pytest.fixture
+def messages(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("keras_radar"), "propagate", True)
+    with caplog.at_level(logging.DEBUG, "keras_radar"):
+        yield caplog
+
+
+def test_a_client_without_the_secret_gets_no_trial_and_gives_no_score(chief, address, work):
+    trial = GridOracle(SCHEDULE, (), None).create_trial("abc/stranger")
+    trial.hyperparameters.values[OUTCOME] = json.dumps({"score": 1.0})
+    requests = protos.get_service()
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        stub = protos.get_service_grpc().OracleStub(channel)
+        for call, request in [
+            (stub.CreateTrial, requests.CreateTrialRequest(tuner_id="abc/stranger")),
+            (stub.EndTrial, requests.EndTrialRequest(trial=trial.to_proto())),
+            (stub.GetSpace, requests.GetSpaceRequest()),
+        ]:
+            with pytest.raises(grpc.RpcError) as refusal:
+                call(request, timeout=20)
+            assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+    work("ours")
+    assert chief() == {point: outcome(point) for point in range(6)}
+
+
+def test_a_worker_elsewhere_joins_by_following_the_messages(
+    messages, chief, work, secret_file, monkeypatch
+):
+    secret = secret_file.read_text()
+    assert stat.S_IMODE(secret_file.stat().st_mode) == 0o600
+    secret_file.unlink()  # The other machine makes a file of its own.
+    with pytest.raises(OptionError, match="Set KERAS_RADAR_SECRET to the chief's") as refusal:
+        work("far")
+    monkeypatch.setenv("KERAS_RADAR_SECRET", f"{secret}\n")
+    work("far")
+    assert len(chief()) == 6
+    records = messages.get_records("setup") + messages.records
+    said = " ".join([str(refusal.value), *(record.getMessage() for record in records)])
+    assert f"the secret in {secret_file}" in said
+    assert secret not in said
+    assert secret_file.read_text() not in said
+
+
+@pytest.mark.parametrize("value", ["", "short"])
+def test_a_weak_secret_is_refused(address, monkeypatch, value):
+    monkeypatch.setenv("KERAS_RADAR_SECRET", value)
+    with pytest.raises(OptionError, match="at least 16 characters"):
+        in_background(cluster.serve, cluster.Role("chief", address), SCHEDULE, (), None).result(20)
+
+
+def test_a_secret_that_others_can_read_is_refused(work, secret_file):
+    secret_file.write_text("a" * 64)
+    secret_file.chmod(0o644)
+    with pytest.raises(OptionError, match="other users have access"):
+        work("ours", wait_seconds=1)
 
 
 def test_a_worker_waits_only_so_long(address, work):

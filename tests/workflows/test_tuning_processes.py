@@ -13,10 +13,12 @@ from tests.searches import KILLS
 @pytest.fixture(scope="module")
 def searches(tmp_path_factory, pytestconfig):
     folder = tmp_path_factory.mktemp("searches")
+    # With no state folder yet, the chief and its workers all set out to make the secret.
+    homes = {"XDG_CACHE_HOME": str(folder / "cache"), "XDG_STATE_HOME": str(folder / "state")}
     done = subprocess.run(
         [sys.executable, "-m", "tests.searches", folder],
         cwd=pytestconfig.rootpath,
-        env=os.environ | {"KERAS_BACKEND": "tensorflow", "XDG_CACHE_HOME": str(folder / "cache")},
+        env=os.environ | homes | {"KERAS_BACKEND": "tensorflow"},
         stdout=subprocess.PIPE,
         check=True,
         timeout=900,
