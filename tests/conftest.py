@@ -6,6 +6,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from keras_radar.cli.backend import cache_compilations
+
 os.environ.setdefault("KERAS_BACKEND", "jax")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
@@ -16,6 +18,8 @@ settings.load_profile("quick")
 def pytest_configure(config):
     # Compiled programs are shared between the tests' processes, and stay out of the user's cache.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache/user")
+    os.environ["XDG_STATE_HOME"] = str(config.rootpath / ".pytest_cache/state")
+    cache_compilations()
 
 
 @pytest.fixture(scope="session")

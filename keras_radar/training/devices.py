@@ -1,10 +1,12 @@
 """What the active backend computes on, and what follows from that."""
 
 import keras
-import platformdirs
 import psutil
 
 from keras_radar.errors import check_choice
+
+# AMD's GPUs with bfloat16 matrix units: Instinct from MI100 on, and Radeon from RDNA 3 on.
+_AMD_WITH_BFLOAT16 = ("gfx908", "gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")
 
 
 def accelerator() -> str | None:
@@ -50,14 +52,19 @@ def fast_precision() -> str:
     if backend == "jax":
         import jax
 
-        native = float(getattr(jax.local_devices()[0], "compute_capability", 8)) >= 8
+        device = jax.local_devices()[0]
+        native = _has_bfloat16(str(getattr(device, "compute_capability", "")))
+        native |= device.platform == "tpu"
     elif backend == "torch":
         import torch
 
         if on_cpu:
             native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+        elif torch.cuda.is_available():
+            gpu = torch.cuda.get_device_properties()
+            native = _has_bfloat16(gpu.gcnArchName if torch.version.hip else str(gpu.major))
         else:
-            native = torch.cuda.is_available() and torch.cuda.get_device_capability() >= (8, 0)
+            native = False
     else:
         import tensorflow as tf
 
@@ -66,21 +73,15 @@ def fast_precision() -> str:
     return "mixed_bfloat16" if native else "float32"
 
 
+def _has_bfloat16(architecture: str) -> bool:
+    """Takes NVIDIA's compute capability, such as "8.6", or AMD's name, such as "gfx942"."""
+    major = architecture.partition(".")[0]
+    return int(major) >= 8 if major.isdecimal() else architecture.startswith(_AMD_WITH_BFLOAT16)
+
+
 def device_memory_bytes() -> int:
     """Returns the memory that JAX may use on one device."""
     import jax
 
     statistics = jax.local_devices()[0].memory_stats() or {}
     return statistics.get("bytes_limit") or psutil.virtual_memory().total // 2
-
-
-def cache_compilations() -> None:
-    """Keeps JAX's compiled programs between runs, unless the user has chosen a folder for them."""
-    if keras.backend.backend() != "jax":
-        return
-    import jax
-
-    if jax.config.jax_compilation_cache_dir is None:
-        folder = platformdirs.user_cache_path("keras-radar") / "jax"
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
