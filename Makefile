@@ -1,6 +1,7 @@
 # Each target makes .venv, with the versions in constraints.txt, and installs what it needs.
 PYTHON ?= python3
 BIN := .venv/bin
+SUPPORTED := 3.11 3.12 3.13 3.14
 
 .PHONY: demo test lint
 
@@ -21,6 +22,12 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-logo
 
 $(BIN)/python:
+	@found=$$($(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])'); \
+	case " $(SUPPORTED) " in *" $$found "*) ;; *) \
+	  echo "keras-radar needs one of Python $(SUPPORTED), but $(PYTHON) is $${found:-missing}." \
+	    "Install one, and name it: make PYTHON=python$(lastword $(SUPPORTED)) $(MAKECMDGOALS)" >&2; \
+	  exit 1;; \
+	esac
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/python

@@ -2,22 +2,17 @@
 
 import json
 import shlex
-import shutil
-import subprocess
-import sys
 import zipfile
 from email import message_from_bytes
 from pathlib import Path
 
-import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
 from keras_radar import datasets
-from tests.install.environments import Environment, needed
+from tests.install.environments import Environment, assert_a_preset_labels_profiles, needed
 from tests.made_up_files import write_mstar
 
-CHECKOUT = Path(__file__).parents[2]
 PACKAGES = {
     "keras_radar": "keras_radar",
     "tfds_builders": "tfds_builders",
@@ -28,32 +23,8 @@ FEW_PROFILES = "--dataset", "sim_hrrp", "--azimuth-step-deg", 45
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """A copy of the checkout without its hidden files and the leavings of earlier builds."""
-    folder = tmp_path_factory.mktemp("project") / "keras-radar"
-    leavings = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "runs")
-    return shutil.copytree(CHECKOUT, folder, ignore=leavings)
-
-
-@pytest.fixture(scope="module")
-def wheel(project, tmp_path_factory):
-    """The wheel, made from the source archive, so that it lacks whatever that lacks."""
-    out = tmp_path_factory.mktemp("dist")
-    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", out, project]
-    subprocess.run(build, check=True)
-    return next(out.glob("*.whl"))
-
-
-@pytest.fixture(scope="module")
 def base(wheel, tmp_path_factory):
     return Environment(tmp_path_factory.mktemp("base"), wheel)
-
-
-def assert_a_preset_labels_profiles(environment, profiles):
-    np.save(environment.folder / "new.npy", profiles.test.x)
-    done = environment.run("keras-radar", "predict", "itavit_sim_hrrp", "new.npy", "--json")
-    labels = [answer["label"] for answer in json.loads(done.stdout)]
-    assert np.mean(np.array(profiles.class_names)[profiles.test.y] == labels) > 0.8
 
 
 def assert_a_search_finishes(environment, backend):
