@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +10,13 @@ import pytest
 def project(tmp_path_factory, pytestconfig):
     """A copy of the checkout without its hidden files and the leavings of earlier builds."""
     folder = tmp_path_factory.mktemp("project") / "keras-radar"
-    leavings = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "runs")
-    return shutil.copytree(pytestconfig.rootpath, folder, ignore=leavings)
+    leavings = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info")
+
+    def ignore(parent, names):
+        outputs = {"build", "dist", "runs"} if Path(parent) == pytestconfig.rootpath else set()
+        return leavings(parent, names) | outputs
+
+    return shutil.copytree(pytestconfig.rootpath, folder, ignore=ignore)
 
 
 @pytest.fixture(scope="session")
