@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-_OWN_FILES = (".mat", ".npz", ".npy", ".csv", ".tsv")  # Every other dataset is a folder or archive.
-
 
 def _panel(title: str, **options: tuple[Any, str, str]) -> list[inspect.Parameter]:
     """Makes options that default to `None` from their type, placeholder and help."""
@@ -42,6 +40,11 @@ _LAYOUT = _panel(
     variable=(str, "NAME", "The variable of samples, or one per channel: hh,hv,vv."),
     sample_axis=(str, "N|none", "The axis that counts the samples, from 0; none for one a file."),
     polarisations=(str, "LIST", "The channels' order, if not HH,HV,VV or HH,HV,VH,VV."),
+    values=(str, "amplitude|power|db", "What the numbers are."),
+    channels=(str, "LIST", "What the planes are: polarisations, re,im or magnitude,phase."),
+    chip_size=(str, "N|R,C", "Pad or crop chips to this side, or these rows and columns."),
+    frequencies=(str, "NAME", "The samples are sweeps, at the frequencies in this variable."),
+    window=(str, "NAME", "Weights sweeps: none, hann, hamming, blackman or taylor."),
 )
 _DATA = [
     *_panel(
@@ -65,8 +68,10 @@ _DATA = [
     *_LAYOUT,
     *_panel(
         "Data: your own files",
-        labels=(str, "NAME", "The variable or column of labels, or file-names or variable-names."),
-        groups=(str, "NAME", "The variable or column of recordings, each kept on one side."),
+        labels=(str, "NAME", "The variable or column of labels, 0:3 if one-hot, or file-names."),
+        groups=(str, "NAME", "The variable or column of recordings, or file, folder or none."),
+        pattern=(str, "PATTERN", "What a path's parts mean: '{split}/{label}/{group}_*.png'."),
+        split=(str, "NAME", "The test split's folder, NAME=VALUE of a variable, or none."),
         test_source=(list[Path], "PATH", "The test split's file or folder."),
         test_variable=(str, "NAME", "The variable of test samples."),
         test_labels=(str, "NAME", "The variable of test labels."),
@@ -95,13 +100,14 @@ class DataChoice:
 
         options = dict(self.options)
         name = options.pop("dataset", None if "source" in options else default)
-        sources = options.get("source", ())
-        if name is None and sources and all(one.suffix.lower() in _OWN_FILES for one in sources):
+        if name is None and "source" in options:
+            from keras_radar.datasets.registry import check_own_data
+
+            check_own_data(options["source"], options.get("protocol"))
             name = "custom"
         if name is None:
-            known = datasets.DATASETS.items()
-            names = [name for name, spec in known if spec.needs_source or "source" not in options]
-            raise OptionError(f"Say what the data is with --dataset: {', '.join(names)}.")
+            names = ", ".join(datasets.DATASETS)
+            raise OptionError(f"Give your files with --source, or a name with --dataset: {names}.")
         return datasets.load(name, seed=options.pop("data_seed", 0), defaults=defaults, **options)
 
 
@@ -112,9 +118,15 @@ def _parse(name: str, value: Any) -> Any:
             return None if value.lower() == "none" else float(value)
         if name == "sample_axis":
             return "none" if value.lower() == "none" else int(value)
+        if name == "chip_size":
+            return [int(part) for part in value.split(",", 1)] if "," in value else int(value)
         return [float(part) for part in value.split(",")] if name == "elevations_deg" else value
     except ValueError:
-        allowed = "numbers parted by commas" if name == "elevations_deg" else "a number or none"
+        lists = {
+            "elevations_deg": "numbers parted by commas",
+            "chip_size": "one whole number or two",
+        }
+        allowed = lists.get(name, "a number or none")
         raise OptionError(f"--{name.replace('_', '-')} needs {allowed}, not {value!r}.") from None
 
 

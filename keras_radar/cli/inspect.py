@@ -18,7 +18,7 @@ def command(
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Count a dataset's samples per split and class, against the published counts."""
+    """Count a dataset's samples per split and class, and list what was not read."""
     from keras_radar.workflows.inspecting import inspect
 
     dataset = data.load("sim_hrrp")
@@ -35,6 +35,8 @@ def command(
     for side, split in result["splits"].items():
         if facts := _facts(split):
             print(f"{side}: {'; '.join(facts)}")
+    for line in result["unused"]:
+        print(f"Unused: {line}")
     if plot:
         print(f"Contact sheet: {plot}")
 

@@ -49,6 +49,18 @@ def load(
 ) -> Dataset:
     """Loads one class per vehicle. The defaults are the ITAViT paper's: 14,400 of 144 cells.
 
+    Polarimetric profiles from AFRL's Civilian Vehicle Data Domes, which are simulated.
+
+    Classes: Camry, HondaCivic4dr, Jeep93, Jeep99, Maxima, MazdaMPV, Mitsubishi, Sentra,
+    ToyotaAvalon and ToyotaTacoma.
+
+    Split: none is published with the files, so `protocol` draws one.
+
+    Source: https://www.sdms.afrl.af.mil/index.php?collection=cv_dome, free with an account.
+
+    Citation: Dungan et al., "Civilian vehicle radar data domes", Algorithms for Synthetic Aperture
+    Radar Imagery XVII, SPIE, 2010.
+
     Args:
         source: Folders or archives with files such as `Camry_el30.0000.mat` at any depth.
         protocol: `soc` tests on a random fifth of each class, `eoc` on the highest elevation,

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import hashlib
+import html
+import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -23,13 +25,14 @@ def sample_kind(shape: Sequence[int | None]) -> Kind:
     """Tells what a sample of this shape (without the batch axis) is."""
     if len(shape) == 3 and tuple(shape[1:]) == (3, 2):
         return "polarimetric"
-    if len(shape) == 3 and shape[2] == 1:
+    if len(shape) == 3 and (shape[2] == 1 or (shape[2] in (2, 3, 4) and (shape[1] or 5) > 4)):
         return "chip"
     if len(shape) == 2:
         return "amplitude"
     raise DataError(
         "A sample must be a polarimetric profile (cells, 3, 2), an amplitude profile "
-        f"(cells, channels) or a chip (rows, columns, 1), but has shape {tuple(shape)}."
+        f"(cells, channels) or a chip (rows, columns, 1 to 4 channels), but has shape "
+        f"{tuple(shape)}."
     )
 
 
@@ -56,11 +59,12 @@ class Split:
     """Samples with their labels.
 
     Attributes:
-        x: float32 samples: `(n, cells, 3, 2)`, `(n, cells, channels)` or `(n, rows, columns, 1)`.
+        x: float32 samples: `(n, cells, 3, 2)`, `(n, cells, channels)` or
+            `(n, rows, columns, channels)`.
         y: int32 indices into the dataset's `class_names`, or `UNKNOWN`.
         meta: One array of length `n` per fact, such as `file`, `serial`, `azimuth_deg` (NaN
             where unknown), `depression_deg`, `elevation_deg`, and `group` for samples that must
-            stay on one side of any split.
+            stay in one split.
         clean: `x` before the dataset's noise was added, or `None` if none was.
     """
 
@@ -99,6 +103,9 @@ class Dataset:
         published: The published count per split and class name, where there is one.
         options: The other settings that made it, as JSON values.
         pool: The whole training split, if `train` is a few-shot subset of it.
+        reading: How the user's own files were read: a line each for the samples, values, channels,
+            labels, split and groups.
+        unused: The files, folder names and variables that the reading left aside.
     """
 
     train: Split
@@ -113,6 +120,8 @@ class Dataset:
     published: dict[str, dict[str, int]] | None = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     pool: Split | None = None
+    reading: dict[str, str] = dataclasses.field(default_factory=dict)
+    unused: list[str] = dataclasses.field(default_factory=list)
 
     def __post_init__(self) -> None:
         for name, split, lowest in (("training", self.train, 0), ("test", self.test, UNKNOWN)):
@@ -142,6 +151,23 @@ class Dataset:
             f"of shape {self.test.x.shape[1:]}, classes {self.class_names}>"
         )
 
+    def _repr_html_(self) -> str:
+        names = [*self.class_names, *[UNKNOWN_NAME] * bool((self.test.y == UNKNOWN).any())]
+        splits = (self.train, self.test)
+        counts = [np.bincount(one.y % len(names), minlength=len(names)) for one in splits]
+        rows = "".join(
+            f"<tr><th>{html.escape(str(name))}</th><td>{train:,}</td><td>{test:,}</td></tr>"
+            for name, train, test in zip(names, *counts, strict=True)
+        )
+        reading = "".join(
+            f"<li>{html.escape(': '.join(line))}</li>" for line in self.reading.items()
+        )
+        return (
+            f"<p><b>{html.escape(self.title)}</b>: {self.kind} samples of shape "
+            f"{self.test.x.shape[1:]}</p><ul>{reading}</ul><table><tr><th>Class</th>"
+            f"<th>Training</th><th>Test</th></tr>{rows}</table>"
+        )
+
     @property
     def kind(self) -> Kind:
         """What the samples are."""
@@ -149,8 +175,11 @@ class Dataset:
 
     @property
     def title(self) -> str:
-        """How the dataset is named wherever a score on it is shown."""
-        return f"{self.name}/{self.protocol}" + (" (simulated)" if self.simulated else "")
+        """How the dataset is named wherever a score on it is shown. It never holds a path."""
+        sources = self.options.get("source", []) if self.name == "custom" else []
+        names = [*dict.fromkeys(os.path.basename(os.path.normpath(path)) for path in sources)]  # noqa: PTH119
+        own = ", ".join(names[:2]) + f" and {len(names) - 2} more" * (len(names) > 2)
+        return (own or f"{self.name}/{self.protocol}") + " (simulated)" * self.simulated
 
     @functools.cached_property
     def fingerprint(self) -> str:

@@ -28,6 +28,18 @@ def load(
 ) -> Dataset:
     """Loads a protocol's chips, in order of class, serial, depression and scene.
 
+    Measured X-band chips in HH, with pixels of 0.2 m, cut to their central 128 x 128.
+
+    Classes: 2S1, BMP2, BRDM2, BTR60, BTR70, D7, T62, T72, ZIL131 and ZSU234.
+
+    Split: by depression and serial, as the literature has it. `soc` trains on 2,747 chips at 17
+    degrees and tests on 2,425 at 15. docs/datasets/mstar.md lists the other protocols.
+
+    Source: https://www.sdms.afrl.af.mil/index.php?collection=mstar, free with an account.
+
+    Citation: Air Force Research Laboratory and DARPA, Moving and Stationary Target Acquisition and
+    Recognition (MSTAR) public data.
+
     Args:
         source: Folders of discs, their zip files, tar archives or class folders.
         protocol: A key of `PROTOCOLS`.

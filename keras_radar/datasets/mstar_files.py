@@ -1,5 +1,6 @@
 """Finding MSTAR's chips in any copy: discs, their zip files, a tar archive or class folders."""
 
+import collections
 import functools
 import re
 import warnings
@@ -10,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_radar.datasets.mstar_catalogue import STANDARD, VEHICLES, Series, serial_by_file_name
-from keras_radar.datasets.sides import side_of
-from keras_radar.errors import DataWarning
+from keras_radar.datasets.names import split_of
+from keras_radar.errors import DataError, DataWarning
 from keras_radar.io import phoenix
 from keras_radar.io.images import IMAGE_SUFFIXES, decode_image, is_photograph
 from keras_radar.io.tree import Entry, walk
@@ -19,6 +20,7 @@ from keras_radar.signal import central
 
 _SCENE = re.compile(r"hb(\d{5})(?:[._](\d{3,4})(?!\d))?", re.IGNORECASE)
 _DEPRESSION = re.compile(r"(\d\d)deg(rees?)?")
+_BARE_DEPRESSION = re.compile(r"(?:dep|depr|depression|el|elev|angle)?(15|17|30|45)")
 _SIDE_DEPRESSION = {"train": 17, "test": 15, "val": 15}
 
 
@@ -81,10 +83,14 @@ def _place(folders: tuple[str, ...]) -> _Place:
             name = serial = None
         elif match := _DEPRESSION.fullmatch(plain):
             depression, side = int(match[1]), None
+        elif (match := _BARE_DEPRESSION.fullmatch(plain)) and (depth or holds_classes):
+            # Below a split and a class, or above both, a number may be anything.
+            if not (side and name) and not any(map(split_of, folders[depth + 1 :])):
+                depression, side = int(match[1]), None
         elif re.fullmatch(r"scene\d", plain):
             left_out = plain != "scene1"
         elif depression is None and (depth or holds_classes):
-            side = side_of(folder) or side
+            side = split_of(folder) or side
     return _Place(name, serial, depression or _SIDE_DEPRESSION.get(side or ""), side, left_out)
 
 
@@ -100,20 +106,39 @@ def find_chips(
     """
     natives: dict[Series, dict[str, Chip]] = {series: {} for series in wanted}
     pictures: dict[Series, dict[str, list[_Picture]]] = {series: {} for series in wanted}
+    unplaced: dict[tuple[str, ...], int] = collections.Counter()
+    has_chips = False
     for entry in walk(sources):
         place = _place(entry.folders)
         if place.left_out:
             continue
         if entry.suffix in IMAGE_SUFFIXES:
-            if place.name and place.depression:
+            if not (place.name and place.depression):
+                unplaced[entry.folders] += 1
+            else:
+                has_chips = True
                 series, scene = _identify_picture(entry, place)
                 if series in natives and scene not in natives[series]:
                     picture = _Picture(entry.path, entry.read(), place.side)
                     pictures[series].setdefault(scene, []).append(picture)
         elif phoenix.NATIVE_SUFFIX.fullmatch(entry.suffix):
+            has_chips = True
             _add_native(natives, entry, place, with_phase)
+    if unplaced and not has_chips:
+        _refuse_folders(unplaced)
     _drop_validation_folder(pictures)
     return {series: _join(natives[series], pictures.pop(series)) for series in wanted}
+
+
+def _refuse_folders(counts: dict[tuple[str, ...], int]) -> None:
+    """Says why none of a source's pictures can be placed."""
+    names = sorted({folders[-1] for folders in counts if folders})
+    lack = "no depression or split" if all(_place(f).name for f in counts) else "no MSTAR class"
+    raise DataError(
+        f"The source's {sum(counts.values()):,} pictures lie in folders ({', '.join(names[:10])}) "
+        f"that name {lack}. Read them with --dataset custom, or put them in folders such as "
+        "train/T72 or 17_DEG/T72."
+    )
 
 
 def _identify_picture(entry: Entry, place: _Place) -> tuple[Series, str]:
@@ -183,7 +208,9 @@ def _join(natives: dict[str, Chip], pictures: dict[str, list[_Picture]]) -> dict
         # Where two copies lie together, the discs' tree wins in whatever order they were met.
         file, content, _ = min(copies, key=lambda copy: (bool(copy.side), copy.file.lower()))
         if _SCENE.match(scene) or not (named or is_photograph(file, content)):
-            chips[scene] = Chip(file, central(decode_image(file, content)).copy())
+            if (pixels := decode_image(file, content)).ndim > 2:
+                raise DataError(f"{file} has several bands. Read it with --dataset custom.")
+            chips[scene] = Chip(file, central(np.abs(pixels)).copy())
     return dict(sorted(chips.items()))
 
 

@@ -16,13 +16,17 @@ _BLOCK = 256  # Chips at a time, so that no temporary is as large as the dataset
 def load(source: list[Path], protocol: str, *, seed: int = 0, looks: int | None = None) -> Dataset:
     """Loads amplitude profiles `(n, rows, 1)`, with the splits and `meta` of `mstar`.
 
+    Each is made from a measured chip, with a range cell of 0.2 m for each of its rows.
+
+    Classes, split, source and citation: those of `mstar.load`.
+
     Args:
         source: Any copy of MSTAR.
         protocol: One of `mstar`'s.
         seed: Unused: no split is random.
         looks: Gives this many single looks of each native chip, spread evenly over the aperture,
             in place of the average over all. `meta["look"]` is each one's place in the aperture,
-            and `meta["group"]` keeps a chip's looks on one side of any later split.
+            and `meta["group"]` keeps a chip's looks together in any later split.
     """
     if looks is not None:
         check_range("looks", looks, 1, whole=True)

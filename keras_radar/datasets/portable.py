@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from keras_radar.datasets.containers import Dataset, Split
-from keras_radar.datasets.variables import Variables
 from keras_radar.errors import DataError
 from keras_radar.io.limits import reading
+from keras_radar.io.tree import Entry, File
 
 FORMAT_VERSION = 1
-_HEADER = "keras_radar"
+HEADER = "keras_radar"
+"""The array that only a converted file has."""
 
 
 def write(data: Dataset, path: Path) -> None:
@@ -31,7 +32,7 @@ def write(data: Dataset, path: Path) -> None:
         "clutter": data.clutter,
         "published": data.published,
     }
-    arrays = {_HEADER: json.dumps(header), "class_names": data.class_names, "range_m": data.range_m}
+    arrays = {HEADER: json.dumps(header), "class_names": data.class_names, "range_m": data.range_m}
     for side, split in (("train", data.train), ("test", data.test)):
         arrays |= {f"x_{side}": split.x, f"y_{side}": split.y, f"clean_{side}": split.clean}
         arrays |= {f"meta_{side}.{name}": values for name, values in split.meta.items()}
@@ -52,21 +53,24 @@ def _packs_well(x: np.ndarray) -> bool:
     return 2 * len(zlib.compress(some, 1)) < len(some)
 
 
-def is_portable(variables: Variables) -> bool:
+def is_converted(path: File) -> bool:
     """Tells whether `write` made this file."""
-    return _HEADER in variables.arrays
+    try:
+        with reading("", ""), Entry.of(path).open() as file, zipfile.ZipFile(file) as zipped:
+            return f"{HEADER}.npy" in zipped.namelist()
+    except DataError:
+        return False
 
 
-def read(variables: Variables) -> Dataset:
+def read(origin: str, arrays: dict[str, np.ndarray]) -> Dataset:
     """Returns the dataset that `write` was given, under the name `custom`."""
-    arrays = variables.arrays
-    with reading(variables.origin, "a converted dataset"):
-        header = json.loads(arrays[_HEADER].item())
+    with reading(origin, "a converted dataset"):
+        header = json.loads(arrays[HEADER].item())
         if (version := header.get("format_version")) != FORMAT_VERSION:
             found = "no format version" if version is None else f"format version {version}"
             is_newer = isinstance(version, int) and version > FORMAT_VERSION
             raise DataError(
-                f"{variables.origin} has {found}, but this keras-radar reads version "
+                f"{origin} has {found}, but this keras-radar reads version "
                 f"{FORMAT_VERSION}. {'Upgrade keras-radar' if is_newer else 'Convert it again'}."
             )
         return Dataset(
@@ -76,6 +80,7 @@ def read(variables: Variables) -> Dataset:
             protocol="given" if len(arrays["y_train"]) else "test_only",
             range_m=arrays.get("range_m"),
             options={"converted_from": header["converted_from"]},
+            reading={"samples": "as they were converted, with their labels, split and groups"},
             **{key: header[key] for key in ("simulated", "snr_db", "clutter", "published")},
         )
 

@@ -3,8 +3,11 @@
 import dataclasses
 import importlib
 import inspect
+import itertools
 import json
 import os
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +17,9 @@ import numpy as np
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.few_shots import few_shot
 from keras_radar.errors import DataError, OptionError, check_choice, check_range
+from keras_radar.io.archives import ARCHIVE_SUFFIX
 from keras_radar.io.limits import within_memory
+from keras_radar.io.tree import walk
 
 Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -32,8 +37,8 @@ VALUE_OPTIONS = (
 )
 """The options of `custom` that say how to read samples. `read_inputs` takes them too."""
 
-LABEL_OPTIONS = ("labels", "groups", "pattern")
-"""Its further options that say how to read labels and recordings."""
+LABEL_OPTIONS = ("labels", "groups", "pattern", "split")
+"""Its further options that say how to read labels, recordings and the split."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +53,7 @@ class DatasetSpec:
         gives: What its samples are.
         simulated: Whether it comes from our simulator.
         needs_source: Whether it is read from the user's files.
+        file_names: A regular expression for how the names of those files start.
     """
 
     summary: str
@@ -55,6 +61,7 @@ class DatasetSpec:
     gives: Literal["profiles", "chips", "profiles or chips"]
     simulated: bool = False
     needs_source: bool = True
+    file_names: str | None = None
 
 
 _MSTAR_PROTOCOLS = (
@@ -83,12 +90,20 @@ DATASETS = {
         needs_source=False,
     ),
     "afrl_hrrp": DatasetSpec(
-        "AFRL Civilian Vehicle Data Domes", ("soc", "eoc", "blocked"), "profiles"
+        "AFRL Civilian Vehicle Data Domes",
+        ("soc", "eoc", "blocked"),
+        "profiles",
+        file_names=r"\w+_el\d+\.\d{4}\.mat",
     ),
-    "mstar": DatasetSpec("Measured MSTAR chips", _MSTAR_PROTOCOLS, "chips"),
-    "mstar_hrrp": DatasetSpec("Range profiles of MSTAR chips", _MSTAR_PROTOCOLS, "profiles"),
+    "mstar": DatasetSpec("Measured MSTAR chips", _MSTAR_PROTOCOLS, "chips", file_names=r"hb\d{5}"),
+    "mstar_hrrp": DatasetSpec(
+        "Range profiles of MSTAR chips", _MSTAR_PROTOCOLS, "profiles", file_names=r"hb\d{5}"
+    ),
     "sample": DatasetSpec(
-        "AFRL SAMPLE: synthetic and measured chips", ("synthetic_to_measured", "measured"), "chips"
+        "AFRL SAMPLE: synthetic and measured chips",
+        ("synthetic_to_measured", "measured"),
+        "chips",
+        file_names=r"\w+_elevdeg_\d+_azcenter_",
     ),
     "custom": DatasetSpec(
         "Your own arrays or class folders",
@@ -144,24 +159,48 @@ def load(
         module, protocol = name, _check_request(name, paths, protocol)
     reader = importlib.import_module(f"keras_radar.datasets.{module}").load
     parameters = inspect.signature(reader).parameters.values()
-    known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.name != "seed"]
+    known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    known = [option for option in known if option not in ("seed", "defaults")]
     for option in options:
         if option not in known:
             raise OptionError(
                 f"Dataset {name} has no option {option} (--{option.replace('_', '-')}). "
                 f"Its options are: {', '.join([*known, 'shots', 'seed'])}."
             )
-    if name == "custom":
-        options = {k: v for k, v in (defaults or {}).items() if k in known} | options
+    inherited = {"defaults": defaults} if name == "custom" else {}
     with within_memory(", ".join(map(str, paths)) or name):
-        data = reader(paths, protocol, seed=seed, **options)
+        data = reader(paths, protocol, seed=seed, **inherited, **options)
     given = {"seed": seed, **options}
+    given = {n: value for n, value in given.items() if value is not None or n not in data.options}
     if paths:
         given["source"] = [path.absolute() for path in paths]
     if shots is not None:
         data = few_shot(data, shots, seed)
     recorded = json.loads(json.dumps({**data.options, **given}, default=_as_json))
     return dataclasses.replace(data, options=recorded)
+
+
+def check_own_data(source: Source, protocol: str | None) -> None:
+    """Raises `OptionError` if a source that came with no name may be one of the public datasets."""
+    folders = (
+        path for path in source_paths(source) if path.is_dir() or ARCHIVE_SUFFIX.search(path.name)
+    )
+    with warnings.catch_warnings(action="ignore"):  # Loading gives them again.
+        names = [entry.name for entry in itertools.islice(walk(folders), 200)]
+    meant = [
+        name
+        for name, spec in DATASETS.items()
+        if (
+            spec.file_names
+            and any(re.match(spec.file_names, file, re.IGNORECASE) for file in names)
+        )
+        or (spec.needs_source and protocol in {*spec.protocols} - {*DATASETS["custom"].protocols})
+    ]
+    if meant:
+        raise OptionError(
+            f"Say what the data is with --dataset: {', '.join(meant)} for the published protocols, "
+            "or custom to read it as your own."
+        )
 
 
 def _check_request(name: str, paths: list[Path], protocol: str | None) -> str:

@@ -1,7 +1,4 @@
-"""AFRL's SAMPLE set: measured MSTAR chips, each paired with a synthetic one.
-
-Lewis et al., Proc. SPIE 10987, 109870H, 2019, doi:10.1117/12.2523460.
-"""
+"""AFRL's SAMPLE set: measured MSTAR chips, each paired with a synthetic one."""
 
 import warnings
 from pathlib import Path
@@ -27,6 +24,14 @@ _Chips = dict[SampleName, tuple[str, np.ndarray]]
 
 def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
     """Loads chips at 14 to 16 degrees for training, and measured ones at 17 for the test.
+
+    Classes: 2s1, bmp2, btr70, m1, m2, m35, m548, m60, t72 and zsu23.
+
+    Split: the usual one, of 806 training and 539 test chips. The measured chips are MSTAR's.
+
+    Source: https://github.com/benjaminlewis-afrl/SAMPLE_dataset_public
+
+    Citation: Lewis et al., Proc. SPIE 10987, 109870H, 2019, doi:10.1117/12.2523460.
 
     Args:
         source: The repository, its zip file, or its `mat_files` or `png_images/qpm` folder.

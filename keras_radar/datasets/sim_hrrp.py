@@ -23,6 +23,10 @@ def load(
 ) -> Dataset:
     """Simulates six saloons, two SUVs, a van and a pickup at 30, 40, 50 and 60 degrees.
 
+    Classes: one for each of `simulation.VEHICLES`. Split: by `protocol`.
+
+    Source: this package's simulator, which docs/simulator.md describes. Nothing in it is measured.
+
     Args:
         source: Unused: there are no files.
         protocol: `soc` tests on a random fifth of each class, `eoc` on 60 degrees, and `blocked`

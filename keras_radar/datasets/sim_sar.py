@@ -18,6 +18,10 @@ def load(
 ) -> Dataset:
     """Simulates 128 x 128 chips of the vehicles of `sim_hrrp`.
 
+    Classes: one for each of `simulation.VEHICLES`. Split: by depression.
+
+    Source: this package's simulator, which docs/simulator.md describes. Nothing in it is measured.
+
     Args:
         source: Unused: there are no files.
         protocol: Both train at 17 degrees of depression. `soc` tests at 15, and `eoc` at 30.

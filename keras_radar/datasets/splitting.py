@@ -1,10 +1,12 @@
 """Holding samples out of a split without leaking their neighbours."""
 
 import collections
+import math
 
 import numpy as np
 
 from keras_radar.datasets.containers import Split
+from keras_radar.datasets.copies import equal_pairs, near_pairs
 from keras_radar.errors import DataError, check_range
 
 SECTOR_DEG = 10
@@ -15,8 +17,9 @@ def hold_out(split: Split, fraction: float = 0.2, *, seed: int = 0) -> tuple[Spl
     """Takes validation data out of a training split.
 
     Samples a degree apart are nearly copies, so where `meta["azimuth_deg"]` is known, whole
-    sectors are held out, the same ones for every class. Each `meta["group"]` stays on one side.
-    Where neither is known, or the samples fill too few sectors, the draw is stratified by class.
+    sectors are held out, the same ones for every class. Each `meta["group"]` stays in one split,
+    and so do equal and nearly equal samples. Where no more is known, or the samples fill too few
+    sectors, the draw is stratified by class.
 
     Args:
         split: The samples to divide.
@@ -26,39 +29,67 @@ def hold_out(split: Split, fraction: float = 0.2, *, seed: int = 0) -> tuple[Spl
     Returns:
         The rest, which keeps every class, and the held-out samples, both in their first order.
     """
-    check_range("fraction", fraction, 0.001, 0.999)
-    check_range("seed", seed, 0, whole=True)
-    groups = np.unique(split.meta.get("group", np.arange(len(split))), return_inverse=True)[1]
-    sectors = _join_by_sector(groups, split.meta.get("azimuth_deg", np.full(len(split), np.nan)))
-    held = np.zeros(len(split), bool)
-    if len(np.unique(sectors)) * fraction >= 1:
-        held = _draw(sectors, split.y, fraction, seed)
-    if not held.any():
-        held = _draw(groups, split.y, fraction, seed)
-    if not held.any():
-        unit = "groups" if "group" in split.meta else "samples"
-        raise DataError(
-            f"Can't hold any of {len(split)} samples out and keep every class for training: "
-            f"that needs a class with two or more {unit}. Give more {unit}."
-        )
+    held = held_out(split, fraction, seed)
     return split.take(~held), split.take(held)
 
 
-def _join_by_sector(groups: np.ndarray, azimuth_deg: np.ndarray) -> np.ndarray:
-    """Numbers the sets of samples that are tied together by a group or a sector."""
-    known = np.isfinite(azimuth_deg)
-    if not known.any():
-        return groups
+def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
+    """Marks the samples that `hold_out` takes."""
+    check_range("fraction", fraction, 0.001, 0.999)
+    check_range("seed", seed, 0, whole=True)
+    every = np.arange(len(split))
+    groups = (
+        np.unique(split.meta["group"], return_inverse=True)[1] if "group" in split.meta else every
+    )
+    azimuth_deg = split.meta.get("azimuth_deg", np.full(len(split), np.nan))
+    known = np.flatnonzero(np.isfinite(azimuth_deg))
+    sector = (azimuth_deg[known] % 360 // SECTOR_DEG).astype(int)
+    _, first, which = np.unique(sector, return_index=True, return_inverse=True)
+    sectors = _joined(groups, np.stack([known, known[first][which]]))
+    for units in [sectors] * (len(known) and len(np.unique(sectors)) * fraction >= 1) + [groups]:
+        if (held := _draw(units, split.y, fraction, seed)).any():
+            break
+    else:
+        unit = "groups" if "group" in split.meta else "samples"
+        raise DataError(
+            f"Can't hold any of {len(split)} samples out and keep every class for training: "
+            f"that needs a class with two or more {unit}. Give more {unit}"
+            + ", or --groups none if the samples of one are independent." * (unit == "groups")
+            + "." * (unit == "samples")
+        )
+    equal = equal_pairs(split.x)
+    # Where near copies chain most of a class together, only equal samples can be kept together.
+    for pairs, least in ((np.hstack([equal, near_pairs(split.x, split.y)]), 0.5), (equal, 0)):
+        if (held[pairs[0]] == held[pairs[1]]).all():
+            break
+        whole = _draw(_joined(units, pairs), split.y, fraction, seed)
+        if (
+            whole.any()
+            and (np.bincount(split.y, whole) >= least * np.bincount(split.y, held)).all()
+        ):
+            return whole
+    return held
+
+
+def _joined(units: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Numbers the sets of samples that are tied together by a unit, or by pairs `(2, count)`."""
+    if not pairs.size:
+        return units
     from scipy import sparse  # It takes longer to import than most files take to load.
 
-    sector_nodes = len(groups) + (azimuth_deg[known] % 360 // SECTOR_DEG).astype(int)
-    nodes = len(groups) + 360 // SECTOR_DEG + 1
-    ties = sparse.coo_array((known[known], (groups[known], sector_nodes)), shape=(nodes, nodes))
-    return sparse.csgraph.connected_components(ties, directed=False)[1][groups]
+    ties = sparse.coo_array((np.ones(pairs.shape[1]), tuple(units[pairs])), shape=(len(units),) * 2)
+    return sparse.csgraph.connected_components(ties, directed=False)[1][units]
 
 
 def _draw(units: np.ndarray, labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:
     """Marks whole units, in seeded order, while they bring the classes nearer their share."""
+    if len(np.unique(units)) == len(units):  # What the loop below comes to, in far less time.
+        order = np.argsort(units)[np.random.default_rng(seed).permutation(len(units))]
+        marked = np.zeros(len(units), bool)
+        for label, size in zip(*np.unique(labels, return_counts=True), strict=True):
+            share = min(max(1, math.ceil(fraction * size - 0.5)), size - 1)
+            marked[order[labels[order] == label][:share]] = True
+        return marked
     contents: dict[int, dict[int, int]] = collections.defaultdict(dict)
     pairs = collections.Counter(zip(units.tolist(), labels.tolist(), strict=True))
     for (unit, label), count in pairs.items():

@@ -1,6 +1,7 @@
 from .cvdomes import Dome as Dome
 from .cvdomes import read_cvdomes as read_cvdomes
 from .images import read_image as read_image
+from .matlab import read_hdf5 as read_hdf5
 from .matlab import read_mat as read_mat
 from .numpy_files import read_npy as read_npy
 from .numpy_files import read_npz as read_npz

@@ -17,6 +17,7 @@ ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 
 Opener = Callable[[], IO[bytes]]
 
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _TAR_EXTRA_BYTES = 1 << 20  # Far more than a long name, or the padding at the end, takes.
 
 
@@ -40,7 +41,7 @@ def members(name: str, file: IO[bytes]) -> Iterator[tuple[list[str], Opener]]:
     packed = limits.size_of(file)
     listing = _zip_members if name.lower().endswith(".zip") else _tar_members
     outside, nested, total = [], {}, 0
-    for member in listing(file, functools.partial(_check_totals, name, packed)):
+    for member in listing(name, file, functools.partial(_check_totals, name, packed)):
         parts = [part for part in re.split(r"[/\\]", member.name) if part not in ("", ".")]
         total += member.size
         if member.open is None or ".." in parts:
@@ -68,7 +69,9 @@ def _check_totals(name: str, packed: int, count: int, unpacked: int) -> None:
         )
 
 
-def _zip_members(file: IO[bytes], check: Callable[[int, int], None]) -> Iterator[_Member]:
+def _zip_members(
+    name: str, file: IO[bytes], check: Callable[[int, int], None]
+) -> Iterator[_Member]:
     with zipfile.ZipFile(file) as zipped:
         listed = zipped.infolist()
         check(len(listed), sum(info.file_size for info in listed))
@@ -76,6 +79,11 @@ def _zip_members(file: IO[bytes], check: Callable[[int, int], None]) -> Iterator
         size = limits.size_of(file)
         if any(info.compress_size > size or b"PK\1\2" in info.comment for info in listed):
             raise ValueError("its list of members is damaged")
+        if any(info.compress_type not in _ZIP_METHODS or info.flag_bits & 1 for info in listed):
+            raise DataError(
+                f"{name} is packed in a way that Python can't read, such as Deflate64 or with a "
+                "password. Unpack it, and give the folder."
+            )
         for info in sorted(listed, key=lambda info: info.filename.lower()):
             if stat.S_ISLNK(info.external_attr >> 16):
                 yield _Member(info.filename, 0, None)
@@ -91,7 +99,9 @@ class _TarHeader(tarfile.TarInfo):
         return super()._proc_member(tar)  # type: ignore[misc]
 
 
-def _tar_members(file: IO[bytes], check: Callable[[int, int], None]) -> Iterator[_Member]:
+def _tar_members(
+    name: str, file: IO[bytes], check: Callable[[int, int], None]
+) -> Iterator[_Member]:
     files: dict[str, tarfile.TarInfo] = {}
     unpacked = 0
     with tarfile.open(fileobj=file, tarinfo=_TarHeader) as tar:

@@ -22,9 +22,6 @@ MAX_MEMBERS = 1_000_000
 MAX_CHIP_SIDE = 4096
 """The most rows or columns of one image or native chip."""
 
-MAX_LINE = 2**24
-"""The most characters in a line of a table."""
-
 MAX_COLUMNS = 2**18
 """The most columns of a table."""
 

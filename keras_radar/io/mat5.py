@@ -5,11 +5,13 @@ SciPy takes memory for whatever size a file declares, and a damaged tag can cras
 
 import io
 import math
+import mmap
 import struct
 import zlib
 from collections.abc import Iterator
 from typing import IO
 
+from keras_radar.io import limits
 from keras_radar.io.limits import check_declared_bytes, check_expansion, size_of
 
 _HEADER_BYTES, _TAG_BYTES, _CHUNK_BYTES = 128, 8, 1 << 16
@@ -20,7 +22,7 @@ _COMPLEX_FLAG = 0x800
 
 
 def checked_variables(name: str, file: IO[bytes]) -> Iterator[IO[bytes]]:
-    """Yields each variable as an uncompressed MAT file of its own.
+    """Yields each variable as an uncompressed MAT file of its own, or else the file itself.
 
     Raises:
         DataError: The variables are past the limits.
@@ -29,6 +31,10 @@ def checked_variables(name: str, file: IO[bytes]) -> Iterator[IO[bytes]]:
     size, total = size_of(file), 0
     header = file.read(_HEADER_BYTES)
     order = "<" if header[-2:] == b"IM" else ">"
+    if size < limits.MAX_ARRAY_BYTES and _is_sound_in_place(file, order):
+        file.seek(0)
+        yield file
+        return
     while tag := file.read(_TAG_BYTES):
         kind, left = struct.unpack(f"{order}II", tag.ljust(_TAG_BYTES, b"\xff"))
         if kind not in (_MATRIX, _COMPRESSED) or file.tell() + left > size:
@@ -46,6 +52,20 @@ def checked_variables(name: str, file: IO[bytes]) -> Iterator[IO[bytes]]:
                 _check_matrix(matrix, order)
         plain.seek(0)
         yield plain
+
+
+def _is_sound_in_place(file: IO[bytes], order: str) -> bool:
+    """Checks a file on disk without a copy, if it has no compressed variable and no object."""
+    try:
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        for kind, matrix in _elements(content[_HEADER_BYTES:], order):
+            flags = struct.unpack_from(f"{order}I", matrix, _TAG_BYTES)[0]
+            if kind != _MATRIX or len(matrix) % 8 or flags & 0xFF == _OPAQUE:
+                return False
+            _check_matrix(matrix, order)
+    except (OSError, ValueError, struct.error):  # The slower way names the fault, if it is one.
+        return False
+    return True
 
 
 def _elements(content: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:

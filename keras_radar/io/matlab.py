@@ -1,12 +1,14 @@
-"""MATLAB files, v4 to v7.3."""
+"""MATLAB files, v4 to v7.3, and plain HDF5 files, which v7.3 is a form of."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 import scipy.io
+import scipy.sparse
 
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.limits import check_declared_bytes, check_expansion, reading, size_of
@@ -14,7 +16,13 @@ from keras_radar.io.mat5 import checked_variables
 from keras_radar.io.tree import Entry, File
 
 _V5, _HDF5 = 1, 2
-_SAVE_INSTEAD = {"string": "cellstr", "categorical": "cellstr", "table": "table2struct"}
+_SAVE_INSTEAD = {
+    "string": "cellstr",
+    "categorical": "cellstr",
+    "table": "table2struct",
+    "sparse matrix": "full",
+}
+_TEXT = re.compile(rb"(?!MATLAB)[\s!-~]{20,}")
 
 
 class _Object(NamedTuple):
@@ -23,12 +31,15 @@ class _Object(NamedTuple):
     kind: str
 
 
-def read_mat(path: File, *, stack_matrices: bool = True) -> dict[str, np.ndarray]:
+def read_mat(
+    path: File, *, stack_matrices: bool = True, left_out: dict[str, str] | None = None
+) -> dict[str, np.ndarray]:
     """Reads every variable of a MAT file.
 
     Args:
         path: The file.
         stack_matrices: Whether a cell array of equally shaped matrices becomes one array.
+        left_out: If given, it gets the name of each variable that is warned of, and the reason.
 
     Returns:
         Arrays by name, with the axes that MATLAB shows, in every version. A struct's fields are
@@ -38,6 +49,11 @@ def read_mat(path: File, *, stack_matrices: bool = True) -> dict[str, np.ndarray
     """
     entry = Entry.of(path)
     with reading(entry.path, "a MAT file"), entry.open() as file:
+        if _TEXT.fullmatch(entry.read(128)):
+            raise DataError(
+                f"{entry.path} is text, as `save -ascii` writes, and no MAT file. Give it the "
+                "suffix .txt, or save it with -v7."
+            )
         version = scipy.io.matlab.matfile_version(file)[0]
         if version == _HDF5:
             variables = _read_hdf5(entry.path, file)
@@ -46,7 +62,14 @@ def read_mat(path: File, *, stack_matrices: bool = True) -> dict[str, np.ndarray
             variables = dict(pair for part in parts for pair in _read_classic(part))
         else:  # A read from memory takes no more than is there, whatever the file declares.
             variables = dict(_read_classic(io.BytesIO(file.read())))
-        return _flatten(variables, stack_matrices)
+        return _flatten(variables, stack_matrices, {} if left_out is None else left_out)
+
+
+def read_hdf5(path: File) -> dict[str, np.ndarray]:
+    """Reads the datasets of an HDF5 file, and its own attributes. A group's are `group.name`."""
+    entry = Entry.of(path)
+    with reading(entry.path, "an HDF5 file"), entry.open() as file:
+        return _flatten(_read_hdf5(entry.path, file), True, {})
 
 
 def _read_classic(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
@@ -72,7 +95,7 @@ def _read_hdf5(path: object, file: IO[bytes]) -> dict[str, Any]:
         if "MATLAB_object_decode" in marks:
             return _Object(np.asarray(node.attrs["MATLAB_class"]).astype(str).item())
         if marks & {"MATLAB_empty", "MATLAB_sparse"}:
-            return None
+            return _Object("sparse matrix") if "MATLAB_sparse" in marks else None
         if isinstance(node, h5py.Group):
             return members(node)
         if node.external or node.is_virtual:
@@ -80,7 +103,11 @@ def _read_hdf5(path: object, file: IO[bytes]) -> dict[str, Any]:
         declared += node.nbytes
         check_declared_bytes(path, declared)
         check_expansion(path, declared, size)
-        array = np.asarray(node[()]).T  # HDF5 holds MATLAB's axes in reverse.
+        if h5py.check_string_dtype(node.dtype):
+            return np.asarray(node.asstr("utf-8")[()], str)
+        array = np.asarray(node[()])
+        if "MATLAB_class" in marks or node.file.userblock_size:  # Its axes are held in reverse.
+            array = array.T
         if array.dtype.names == ("real", "imag"):
             return array["real"] + 1j * array["imag"]
         if h5py.check_ref_dtype(node.dtype):
@@ -90,32 +117,33 @@ def _read_hdf5(path: object, file: IO[bytes]) -> dict[str, Any]:
         return array
 
     with h5py.File(file, "r") as root:
-        return members(root)
+        attributes = {name: np.asarray(item) for name, item in root.attrs.items()}
+        texts = {n: a.astype(str) for n, a in attributes.items() if a.dtype.kind in "OS"}
+        return attributes | texts | members(root)
 
 
-def _flatten(variables: dict[str, Any], stack_matrices: bool) -> dict[str, np.ndarray]:
+def _flatten(
+    variables: dict[str, Any], stack_matrices: bool, left_out: dict[str, str]
+) -> dict[str, np.ndarray]:
     arrays = {}
     for name, value in variables.items():
         if isinstance(value, scipy.io.matlab.MatlabOpaque):
             value = _Object(np.asarray(value[0][-2]).astype(str).item())
+        elif scipy.sparse.issparse(value):
+            value = _Object("sparse matrix")
         if isinstance(value, _Object):
-            _warn_of(name, value.kind)
+            if value.kind in _SAVE_INSTEAD:  # It names no file, so that Python shows it once.
+                left_out[name] = (
+                    f"The variable {name} is a MATLAB {value.kind}, so it is left out. If it holds "
+                    f"samples, labels or class names, save {_SAVE_INSTEAD[value.kind]}({name})."
+                )
+                warnings.warn(left_out[name], DataWarning, stacklevel=1)
         elif (array := _plain(value, stack_matrices)) is not None:
             arrays[name] = array
         else:
-            arrays |= _flatten({name + key: part for key, part in _parts(value)}, stack_matrices)
+            parts = {name + key: part for key, part in _parts(value)}
+            arrays |= _flatten(parts, stack_matrices, left_out)
     return arrays
-
-
-def _warn_of(name: str, kind: str) -> None:
-    """This names no file, so that Python shows it once, however many files there are."""
-    if kind in _SAVE_INSTEAD:
-        warnings.warn(
-            f"The variable {name} is a MATLAB {kind}, which only MATLAB reads, so it is left out. "
-            f"If it holds samples, labels or class names, save {_SAVE_INSTEAD[kind]}({name}).",
-            DataWarning,
-            stacklevel=2,
-        )
 
 
 def _parts(value: Any) -> list[tuple[str, Any]]:

@@ -12,6 +12,14 @@ from keras_radar.io.limits import check_declared_bytes, check_expansion, reading
 from keras_radar.io.tree import Entry, File
 
 _HEADER_BYTES = 1 << 14
+_PICKLED = (
+    "holds pickled Python objects, which are never loaded, as they can run code. Save numbers in "
+    "arrays of one shape, and names with .astype(str)."
+)
+
+
+class _PickledError(DataError):
+    pass
 
 
 def read_npy(path: File) -> np.ndarray:
@@ -21,8 +29,14 @@ def read_npy(path: File) -> np.ndarray:
         return _read_array(entry.path, file, size_of(file))
 
 
-def read_npz(path: File) -> dict[str, np.ndarray]:
-    """Reads the arrays of a `.npz` file, by name."""
+def read_npz(path: File, *, left_out: dict[str, str] | None = None) -> dict[str, np.ndarray]:
+    """Reads the arrays of a `.npz` file, by name.
+
+    Args:
+        path: The file.
+        left_out: If given, an array of Python objects is no error, and its name and the reason
+            for leaving it out are put here.
+    """
     entry = Entry.of(path)
     arrays = {}
     with reading(entry.path, "a .npz file"), entry.open() as file, zipfile.ZipFile(file) as zipped:
@@ -33,7 +47,12 @@ def read_npz(path: File) -> dict[str, np.ndarray]:
         for info in members:
             name = info.filename.removesuffix(".npy")
             with zipped.open(info) as member:
-                arrays[name] = _read_array(f"{name} in {entry.path}", member, info.file_size)
+                try:
+                    arrays[name] = _read_array(f"{name} in {entry.path}", member, info.file_size)
+                except _PickledError:
+                    if left_out is None:
+                        raise
+                    left_out[name] = f"The variable {name} {_PICKLED}"
     return arrays
 
 
@@ -43,10 +62,7 @@ def _read_array(name: str, file: IO[bytes], size: int) -> np.ndarray:
     old = npy.read_magic(head) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(head)
     if dtype.hasobject:
-        raise DataError(
-            f"{name} holds pickled Python objects, which are never loaded, as they can run code. "
-            "Save numbers in arrays of one shape, and names with .astype(str)."
-        )
+        raise _PickledError(f"{name} {_PICKLED}")
     declared = math.prod(shape) * max(dtype.itemsize, 1)
     if declared > size - head.tell():
         raise DataError(

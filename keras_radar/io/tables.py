@@ -1,17 +1,18 @@
-"""CSV files, as spreadsheets, pandas and MATLAB write them."""
+"""Text tables, as spreadsheets, pandas, MATLAB and network analysers write them."""
 
 import collections
 import csv
 import io
-import itertools
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from keras_radar.errors import DataError, DataWarning
-from keras_radar.io.limits import MAX_COLUMNS, MAX_LINE, reading
+from keras_radar.io.edges import part_edges, places
+from keras_radar.io.limits import MAX_COLUMNS, reading
 from keras_radar.io.tree import Entry, File
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".dat"})
@@ -22,93 +23,94 @@ VALUES = "values"
 """The variable made of the columns that have no name, or only a number."""
 
 _HEAD_ROWS = 64
+_TITLES = LABEL_WORDS - {"y"} | {"file", "filename", "path", "image", "id", "split"}
+_COMMENT = re.compile(rb"\s*(!|%|//|#(?!\d|N/A)|(BEGIN( \w+)?|END)\s*$)")
+_FILLED = re.compile(rb'[^\s,;|"]')
 _INDEX = re.compile(r"(?:(?<![^\W_])-)?\d+(?:[.,]\d+)?(?:e[-+]\d+)?")
 _NUMERIC = re.compile(r"\W*(\d[\d\Weij]*|nan|inf)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
-
 
 def read_csv(path: File, apart: Collection[str] = ()) -> dict[str, np.ndarray]:
     """Reads a UTF-8 table, parted by commas, semicolons, tabs, bars or spaces.
 
-    Titles above the table, empty rows and a last row of totals are passed over, and a header is
+    Titles, comment lines, empty rows and a last row of totals are passed over, and a header is
     optional. Numbers may be complex (`1+2j`, `1+2i`), and have decimal commas where commas don't
     part the columns.
 
     Args:
         path: The file.
-        apart: Columns to keep as variables of their own: names, or places counted from 0.
+        apart: Columns to keep as variables of their own: names, or places such as `-1` and `0:3`.
 
     Returns:
         Numbered columns (`cell_0`, `cell_1`...) in order of number, as one `(rows, columns)`
-        variable per stem, and each other column as `(rows,)`. Without a header: `VALUES`, and
-        `column N` for each column of text, or of whole numbers at the edge of fractional ones.
+        variable per stem, with a further axis for a second number (`ch1_0`). Each other column is
+        `(rows,)`. Without a header: `VALUES`, and `column N` for each column of text, of whole
+        numbers at the edge of fractional ones, or of evenly rising ranges.
     """
     entry = Entry.of(path)
-    with (
-        reading(entry.path, "a UTF-8 table"),
-        io.TextIOWrapper(entry.open(), encoding="utf-8-sig", newline="") as file,
-    ):
-        rows = _rows(entry.path, file)
-        head = list(itertools.islice(rows, _HEAD_ROWS))
-        header, head = _find_header(entry.path, head)
-        names, blocks = _plan_columns(header, head, apart)
-        width = len(header or names)
-        body = _without_summary(entry.path, itertools.chain(head, rows))
-        numbers, texts = _read_body(entry.path, body, blocks, width)
-        if not header and VALUES in numbers:
-            numbers |= _part_edges(numbers[VALUES], blocks[VALUES])
-        return numbers | {names[column]: _column(cells) for column, cells in texts.items()}
+    with reading(entry.path, "a table"):
+        lines = _utf8(entry).splitlines()
+        filled = [at for at, line in enumerate(lines) if _FILLED.search(line)]
+        body = [at for at in filled if not _COMMENT.match(lines[at])]
+        if not body:
+            raise DataError(f"{entry.path} is empty. Give a table with one sample in each row.")
+        delimiter = _delimiter([lines[at] for at in body[:_HEAD_ROWS]])
+
+        def cells(at: int) -> list[str]:
+            return _cells(entry.path, lines[at].decode(), delimiter)
+
+        head = list(map(cells, body[:_HEAD_ROWS]))
+        start = _first_sample(head)
+        comments = [cells(at) for at in sorted({*filled[: filled.index(body[start])]} - {*body})]
+        header, head, body = _header(head, start, comments), head[start:], body[start:]
+        if len(body) > 1 and _SUMMARY.fullmatch(title := cells(body[-1])[0]):
+            message = f"Line {body.pop() + 1} of {entry.path}, {title!r}, is no sample"
+            warnings.warn(f"{message}, so it is left out.", DataWarning, stacklevel=2)
+        names, blocks = _plan_columns(entry.path, header, head, apart)
+        numeric = sorted(int(column) for block in blocks.values() for column in block.flat)
+        texts = sorted({*range(len(names))} - {*numeric})
+        try:
+            table = _parse([lines[at] for at in body], delimiter, len(names), texts)
+        except (ValueError, Warning):  # Complex numbers, decimal commas, or a fault to name.
+            table = _parse_cells(entry.path, {at + 1: cells(at) for at in body}, names, numeric)
+        arrays = {}
+        labelled = bool(header) and not LABEL_WORDS.isdisjoint(map(str.lower, names))
+        for name, block in blocks.items():
+            is_all = block.tolist() == numeric
+            arrays[name] = table[0] if is_all else table[0][:, np.searchsorted(numeric, block)]
+            if block.ndim == 1 and name not in apart and len(blocks.keys() - apart) == 1:
+                arrays |= part_edges(name, arrays[name], labelled=labelled, columns=block)
+        return arrays | {names[at]: _column(text) for at, text in zip(texts, table[1], strict=True)}
 
 
-def _lines(name: str, file: io.TextIOWrapper) -> Iterator[str]:
-    while line := file.readline(MAX_LINE + 1):
-        if len(line) > MAX_LINE:
-            raise DataError(
-                f"{name} has a line of over {MAX_LINE:,} characters. Give each sample a row."
-            )
-        yield line
+def _utf8(entry: Entry) -> bytes:
+    content = entry.read()
+    try:
+        return content if content.isascii() else content.decode("utf-8-sig").encode()
+    except UnicodeDecodeError:
+        raise DataError(f"{entry.path} is not UTF-8 text. Save the table as UTF-8.") from None
 
 
-def _rows(name: str, file: io.TextIOWrapper) -> Iterator[Row]:
-    lines = _lines(name, file)
-    head = list(itertools.islice(lines, _HEAD_ROWS))
-    unquoted = [re.sub(r'"[^"]*"', "", line) for line in head if line.strip()]
-    common = (d for d in "\t;|," if 2 * sum(d in line for line in unquoted) > len(unquoted))
-    delimiter = next(common, " ")
-    every = itertools.chain(head, lines)
-    spaced = map(str.strip, every) if delimiter == " " else every
-    reader = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if len(cells) > MAX_COLUMNS:
-            raise DataError(
-                f"Line {reader.line_num} of {name} has {len(cells):,} values, but a table has at "
-                f"most {MAX_COLUMNS:,} columns. Give each sample a row."
-            )
-        if cells:
-            yield reader.line_num, cells
+def _delimiter(lines: list[bytes]) -> str:
+    bare = [re.sub(r'"[^"]*"', "", line.decode()) for line in lines]
+    return next((d for d in "\t;|," if 2 * sum(d in line for line in bare) > len(bare)), " ")
 
 
-def _without_summary(name: str, rows: Iterator[Row]) -> Iterator[Row]:
-    """Leaves out a last row of totals or means, which would else be a class of one sample."""
-    first = last = next(rows)
-    for row in rows:
-        yield last
-        last = row
-    if last is first or not _SUMMARY.fullmatch(title := last[1][0].strip()):
-        yield last
-    else:
-        message = f"Line {last[0]} of {name}, {title!r}, is no sample, so it is left out."
-        warnings.warn(message, DataWarning, stacklevel=2)
+def _cells(name: str, line: str, delimiter: str) -> list[str]:
+    line = re.sub(r"^\s*([!%]+|//|#+(?!\d|N/A))", "", line)
+    line = line.replace("\t", " ").strip() if delimiter == " " else line
+    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    while row and not row[-1].strip():
+        row.pop()
+    if len(row) > MAX_COLUMNS:
+        raise DataError(f"{name} has over {MAX_COLUMNS:,} columns. Give each sample a row.")
+    return [cell.strip() for cell in row]
 
 
 def _number(cell: str) -> complex | None:
-    text = cell.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if text[-1:] in ("i", "j"):
         text = text[:-1].replace(" ", "") + "j" if any(map(str.isdigit, text)) else ""
     try:
@@ -117,142 +119,124 @@ def _number(cell: str) -> complex | None:
         return None
 
 
-def _find_header(name: str, head: list[Row]) -> tuple[list[str], list[Row]]:
-    """Returns the header, or an empty list, and the rows of data."""
-    if not head:
-        raise DataError(f"{name} is empty. Give a table with one sample in each row.")
-    counts = [sum(_number(cell) is not None for cell in cells) for _, cells in head]
+def _first_sample(head: list[list[str]]) -> int:
+    """Returns how many rows are titles and header."""
+    numbers = [[n.real for n in map(_number, row[:999]) if n is not None] for row in head[:16]]
+    most = max(map(len, numbers))
     start = next(
-        index
-        for index, (count, (_, cells)) in enumerate(zip(counts, head, strict=True))
-        if 2 * count >= max(counts) or 2 * count > len(cells)
+        at for at, row in enumerate(numbers) if 2 * len(row) >= min(most, len(head[at]) + 1)
     )
-    first, below = head[start][1], head[start + 1 :]
-    if below and (_counts_up(first) > _counts_up(below[0][1]) or _is_range_axis(first)):
-        start += 1
-    width = max(len(cells) for _, cells in head[start:])
-    full = [cells for _, cells in head[:start] if 2 * len(cells) > width]
-    header = [cell.strip(" #%\t") for cell in next(iter(full), [])]
-    if len(header) == width - 1 and _counts_up([cells[0] for _, cells in head[start:]]):
-        header.insert(0, "")  # R gives the column of row numbers no place in the header.
-    return header, head[start:]
+    if start + 1 == len(numbers):
+        return start
+    named = not _TITLES.isdisjoint(map(str.lower, head[start]))
+    steps = np.sign(np.diff(numbers[start]))  # A header may give each cell's range.
+    is_numbered = _counts_up(head[start]) > _counts_up(head[start + 1])
+    return start + (is_numbered or (named and (not most or abs(steps.sum()) == len(steps) > 3)))
+
+
+def _header(head: list[list[str]], start: int, comments: list[list[str]]) -> list[str]:
+    width = max(map(len, head[start:]))
+    rows = [row for row in head[:start] if len(row) == width]
+    rows += [row for row in comments[::-1] if len(row) == width]
+    header = next(iter(rows + [row for row in head[:start] if 2 * len(row) > width]), [])
+    # R gives the column of row numbers no place in the header.
+    return [""] * (len(header) == width - 1 and _counts_up([r[0] for r in head[start:]])) + header
 
 
 def _counts_up(cells: list[str]) -> bool:
     """Tells whether cells count from 0 or 1, as pandas numbers rows and nameless columns."""
-    numbers = [cell.strip() for cell in cells if _number(cell) is not None]
+    numbers = [cell for cell in cells if _number(cell) is not None]
     counting = [str(number) for number in range(len(numbers) + 1)]
     return len(numbers) > 1 and numbers in (counting[:-1], counting[1:])
 
 
-def _is_range_axis(cells: list[str]) -> bool:
-    """Tells whether a row has ranges in order, beside the name of a column of labels."""
-    steps = np.diff([number.real for number in map(_number, cells) if number is not None])
-    named = any(cell.strip().lower() in LABEL_WORDS - {"y"} for cell in cells)
-    return named and len(steps) > 3 and len(set(np.sign(steps))) == 1
-
-
 def _plan_columns(
-    header: list[str], head: list[Row], apart: Collection[str]
-) -> tuple[list[str], dict[str, list[int]]]:
+    name: str, header: list[str], head: list[list[str]], apart: Collection[str]
+) -> tuple[list[str], dict[str, np.ndarray]]:
     """Returns each column's name, and the columns of each variable that has several."""
-    width = len(header) or collections.Counter(len(row) for _, row in head).most_common(1)[0][0]
-    names: list[str] = []
-    taken: set[str] = set()
-    stems = collections.defaultdict(list)
-    for column in range(width):
-        title = header[column] if header else ""
-        place = f"column {column}"
-        ways = (title.lower(), str(column), str(column - width), place)
-        asked = next((name for name in apart if name.lower() in ways), None)
-        names.append(asked or (title if title and title not in taken else place))
-        taken.add(names[-1])
-        cells = [row[column] for _, row in head if column < len(row) and row[column].strip()]
-        # One word among numbers is a fault to report, and a word in most rows makes a label.
-        numeric = 2 * sum(bool(_NUMERIC.fullmatch(cell.strip())) for cell in cells) > len(cells)
-        if not asked and (_INDEX.search(title) if header else numeric):
-            stems[_INDEX.sub("", title).strip(" _-.()[]") or VALUES].append(column)
-    if not header:
-        return names, stems
-    # Sorting by name, as some tools do, puts cell_10 before cell_2.
-    return names, {
-        stem: sorted(columns, key=lambda column: _indices(header[column]))
-        for stem, columns in stems.items()
-        if len(columns) > 2
+    width = len(header) or collections.Counter(map(len, head)).most_common(1)[0][0]
+    asked = {at: text for text in apart for at in places(text.removeprefix("column "), width)}
+    asked |= {
+        at: text for text in apart for at, t in enumerate(header) if t.lower() == text.lower()
     }
+    names: dict[str, None] = {}
+    stems: dict[str, list[Any]] = collections.defaultdict(list)
+    sizes = collections.Counter(asked.values())
+    for at, title in enumerate(header or [""] * width):
+        title = asked.get(at, title)
+        names[title if title and title not in names else f"column {at}"] = None
+        filled = [row[at] for row in head[:16] if at < len(row) and row[at]]
+        # One word among numbers is a fault to report, and a word in most rows makes a label.
+        numeric = 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in filled) > len(filled)
+        if sizes[title] > 1:
+            stems[title].append(((float(at),), at))
+        elif at not in asked and (_INDEX.search(title) if header else numeric):
+            numbers = [float(text.replace(",", ".")) for text in _INDEX.findall(title)] or [at]
+            stems[_INDEX.sub("", title).strip(" _-.()[]") or VALUES].append((tuple(numbers), at))
+    blocks = {}
+    for stem, columns in stems.items():
+        if len(columns) > 2 or not header or stem in sizes:
+            # Sorting by name, as some tools do, puts cell_10 before cell_2.
+            indices, order = zip(*sorted(columns), strict=True)
+            count = len({numbers[:-1] for numbers in indices})
+            if len(order) % count:
+                raise DataError(f"The columns {stem} of {name} form channels of unequal length.")
+            blocks[stem] = np.reshape(order, (count, -1) if 1 < count < len(order) else -1)
+    return list(names), blocks
 
 
-def _indices(title: str) -> list[float]:
-    return [float(index.replace(",", ".")) for index in _INDEX.findall(title)]
+def _parse(lines: list[bytes], delimiter: str, width: int, texts: list[int]) -> tuple[Any, Any]:
+    """Returns the numeric columns as one matrix, and the cells of each other column."""
+    import pandas as pd  # It takes longer to import than most files take to load.
+
+    padding = f"{delimiter} ".encode()
+    text = io.BytesIO(b"\n".join([line.rstrip(padding) for line in lines]))
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        table = pd.read_csv(
+            text,
+            sep=r"\s+" if delimiter == " " else delimiter,
+            names=range(width),
+            index_col=False,
+            dtype=dict.fromkeys(range(width), float) | dict.fromkeys(texts, object),
+            na_filter=False,
+            skipinitialspace=True,
+        )
+    return table.drop(columns=texts).to_numpy(float), [table[at].tolist() for at in texts]
 
 
-def _read_body(
-    name: str, rows: Iterable[Row], blocks: dict[str, list[int]], width: int
-) -> tuple[dict[str, np.ndarray], dict[int, list[str]]]:
-    """Returns the blocks of numbers by name, and the other columns' cells by place."""
-    numeric = [column for columns in blocks.values() for column in columns]
-    texts: dict[int, list[str]] = {column: [] for column in sorted({*range(width)} - {*numeric})}
-    real, imaginary, count = bytearray(), {}, 0  # One buffer, which is never copied.
-    commas: dict[bool, str] = {}
-    for line, cells in rows:
-        if len(cells) > width or len(cells) <= max(numeric, default=0):
+def _parse_cells(
+    name: str, rows: dict[int, list[str]], names: list[str], numeric: list[int]
+) -> tuple[Any, Any]:
+    """Does what `_parse` does for the numbers that pandas refuses, or names the line at fault."""
+    table = np.empty((len(rows), len(numeric)), complex)
+    for index, (line, row) in enumerate(rows.items()):
+        if not max(numeric, default=0) < len(row) <= len(names):
             raise DataError(
-                f"Line {line} of {name} has {len(cells)} values, but the table has {width} "
+                f"Line {line} of {name} has {len(row)} values, but the table has {len(names)} "
                 "columns. Give every sample the same length, and remove notes and totals."
             )
-        chosen = [cells[column] for column in numeric]
-        try:
-            row = np.array(chosen, float)
-        except ValueError:
-            row = _parse_slowly(f"Line {line} of {name}", chosen, numeric)
-            commas |= {bool(_THOUSANDS.fullmatch(c.strip())): c for c in chosen if "," in c}
-        real += row.real.tobytes()
-        if row.dtype.kind == "c":
-            imaginary[count] = row.imag
-        count += 1
-        for column, kept in texts.items():
-            kept.append(cells[column].strip() if column < len(cells) else "")
-    if list(commas) == [True]:
+        if None in (numbers := [_number(row[at]) for at in numeric]):
+            at = numeric[numbers.index(None)]
+            raise DataError(
+                f"Line {line} of {name} should have a number in column {at} (counted from 0), but "
+                f"has {row[at][:40]!r}. Write numbers plainly, without units or thousands "
+                "separators. Remove the row if it is faulty, or give --labels if it holds labels."
+            )
+        table[index] = numbers
+        row += [""] * (len(names) - len(row))
+    commas = [row[at] for row in rows.values() for at in numeric if "," in row[at]]
+    if commas and all(map(_THOUSANDS.fullmatch, commas)):
         raise DataError(
-            f"In {name}, the comma in {commas[True]!r} may mark decimals or thousands. Save the "
+            f"In {name}, the comma in {commas[0]!r} may mark decimals or thousands. Save the "
             "numbers with decimal points and no thousands separator."
         )
-    table = np.frombuffer(real).reshape(count, len(numeric))
-    if imaginary:
-        table = table.astype(complex)
-        table.imag[list(imaginary)] = list(imaginary.values())
-    edges = np.cumsum([len(columns) for columns in blocks.values()])[:-1].tolist()
-    return dict(zip(blocks, np.split(table, edges, axis=1), strict=False)), texts
-
-
-def _parse_slowly(where: str, cells: list[str], columns: list[int]) -> np.ndarray:
-    numbers = list(map(_number, cells))
-    if None in numbers:
-        index = numbers.index(None)
-        raise DataError(
-            f"{where} should have a number in column {columns[index]} (counted from 0), but has "
-            f"{cells[index][:40]!r}. Write numbers plainly, without units or thousands separators. "
-            "Remove the row if it is faulty, or give --labels if the column holds labels."
-        )
-    return _as_array(numbers)
-
-
-def _as_array(numbers: list[complex | None]) -> np.ndarray:
-    array = np.array(numbers, complex)
-    return array if array.imag.any() else array.real
+    texts = [[row[at] for row in rows.values()] for at in sorted({*range(len(names))} - {*numeric})]
+    return table if table.imag.any() else table.real, texts
 
 
 def _column(cells: list[str]) -> np.ndarray:
-    numbers = list(map(_number, cells))
-    return np.array(cells) if None in numbers else _as_array(numbers)
-
-
-def _part_edges(values: np.ndarray, columns: list[int]) -> dict[str, np.ndarray]:
-    """Takes a first or last column of differing whole numbers out of a table of fractions."""
-    whole = (values == np.round(values.real)).all(axis=0)
-    last = values.shape[1] - 1
-    if last < 5 or 2 * whole.sum() > last:
-        return {}
-    edges = [edge for edge in (0, last) if whole[edge] and np.ptp(values[:, edge].real) > 0]
-    parted = {f"column {columns[edge]}": values[:, edge].real for edge in edges}
-    return {VALUES: np.delete(values, edges, axis=1), **parted}
+    texts, index = np.unique(np.char.strip(cells), return_inverse=True)
+    if None in (numbers := list(map(_number, texts.tolist()))):
+        return texts[index]
+    values = np.array(numbers)
+    return (values if values.imag.any() else values.real)[index]

@@ -1,5 +1,6 @@
 """The files in folders, zip files and tar archives, without extracting any."""
 
+import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.archives import ARCHIVE_SUFFIX, Opener, members
 from keras_radar.io.limits import reading
+
+_MANIFEST = ".keras-radar.json"  # Every output folder has one.
 
 
 class Entry(NamedTuple):
@@ -52,26 +55,30 @@ File = str | os.PathLike[str] | Entry
 """What every reader takes."""
 
 
-def walk(sources: Iterable[Path]) -> Iterator[Entry]:
+def walk(sources: Iterable[Path], outputs: list[str] | None = None) -> Iterator[Entry]:
     """Yields every file of the sources, but hidden ones and those that macOS adds to archives.
 
     Folders come in order of name, and archives in the order that they are stored in, so that a
     compressed one is read once. Archives in a folder are entered, those in an archive are not.
+    What keras-radar wrote in its output folders is passed over, and put in `outputs`.
     """
-    seen: set[tuple[int, int]] = set()
+    seen: set[object] = set()
+    outputs = [] if outputs is None else outputs
     for source in sources:
         if not source.is_dir():
             entry = Entry.of(source)
-            yield from _walk_archive(entry) if ARCHIVE_SUFFIX.search(entry.name) else [entry]
+            yield from _unpacked(entry, outputs)
             continue
-        for entry in files_in(source, seen):
+        for entry in files_in(source, seen, outputs):
             try:
-                yield from _walk_archive(entry) if ARCHIVE_SUFFIX.search(entry.name) else [entry]
+                yield from _unpacked(entry, outputs)
             except DataError as error:  # It may be a stray file that holds no data.
                 warnings.warn(str(error), DataWarning, stacklevel=2)
 
 
-def files_in(root: Path, seen: set[tuple[int, int]] | None = None) -> Iterator[Entry]:
+def files_in(
+    root: Path, seen: set[object] | None = None, outputs: list[str] | None = None
+) -> Iterator[Entry]:
     """Yields the files below a folder that are not hidden. An archive is one file.
 
     Each folder is entered once, by its own name if it lies below `root`, and else through a link.
@@ -79,24 +86,34 @@ def files_in(root: Path, seen: set[tuple[int, int]] | None = None) -> Iterator[E
 
     Args:
         root: The folder.
-        seen: The device and inode of the folders that were entered before. It grows.
+        seen: The identities of the folders that were entered before. It grows.
+        outputs: Gets the paths of keras-radar's own outputs, which are passed over.
     """
     seen = set() if seen is None else seen
+    outputs = [] if outputs is None else outputs
+    written = _listed_outputs(root)
     waiting: list[tuple[str, tuple[str, ...]]] = [(str(root), (_printable(root.resolve().name),))]
     links: list[tuple[str, tuple[str, ...]]] = []
     while waiting or links:
         path, folders = waiting.pop() if waiting else links.pop(0)
         with reading(_printable(path), "a folder"):
             status = Path(path).stat()
-            if (status.st_dev, status.st_ino) in seen:
+            # Some network and cloud drives give every folder the inode 0.
+            identity = (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
+            if identity in seen:
                 continue
-            seen.add((status.st_dev, status.st_ino))
+            seen.add(identity)
             items = sorted(os.scandir(path), key=lambda item: (item.name.lower(), item.name))
+        if len(folders) > 1 and any(item.name == _MANIFEST for item in items):
+            outputs.append(_printable(path))
+            continue
         below = []
         for item in items:
             if _is_hidden(item.name):
                 continue
-            if item.is_dir(follow_symlinks=False):
+            if written and Path(item) in written:
+                outputs.append(_printable(item.path))
+            elif item.is_dir(follow_symlinks=False):
                 below.append((item.path, (*folders, _printable(item.name))))
             elif item.is_symlink() and os.path.isdir(item):  # noqa: PTH112 (Path's can raise)
                 if not Path(path).resolve().is_relative_to(Path(item).resolve()):
@@ -104,6 +121,14 @@ def files_in(root: Path, seen: set[tuple[int, int]] | None = None) -> Iterator[E
             elif (item.is_symlink() and not os.path.exists(item)) or item.is_file():  # noqa: PTH110
                 yield Entry.of(item.path, folders)  # A broken link is named when it is read.
         waiting += reversed(below)
+
+
+def _listed_outputs(root: Path) -> set[Path]:
+    """Returns what keras-radar wrote in a folder that is both a source and an output."""
+    try:
+        return {root / name for name in json.loads((root / _MANIFEST).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
 
 
 def _is_hidden(name: str) -> bool:
@@ -115,11 +140,19 @@ def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _walk_archive(archive: Entry) -> Iterator[Entry]:
+def _unpacked(archive: Entry, outputs: list[str]) -> Iterator[Entry]:
+    """Yields the files of an archive, or any other file itself."""
+    if not ARCHIVE_SUFFIX.search(archive.name):
+        yield archive
+        return
+    ours: list[list[str]] = []
     root = (*archive.folders, ARCHIVE_SUFFIX.sub("", archive.name))
     with reading(archive.path, "an archive"), archive.open() as file:
         for parts, opener in members(archive.path, file):
-            if not any(map(_is_hidden, parts)):
+            if parts[-1] == _MANIFEST and len(parts) > 1:
+                ours.append(parts[:-1])
+                outputs.append(_printable("/".join([archive.path, *parts[:-1]])))
+            if not any(map(_is_hidden, parts)) and all(parts[: len(p)] != p for p in ours):
                 *folders, name = map(_printable, parts)
                 path = "/".join([archive.path, *folders, name])
                 yield Entry(path, (*root, *folders), name, opener)

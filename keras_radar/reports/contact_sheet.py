@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from keras_radar.datasets.containers import UNKNOWN, UNKNOWN_NAME, Dataset, Split
+from keras_radar.io.images import SHEET_MARK
 from keras_radar.reports.figures import COLOURS, shortened
 from keras_radar.reports.samples import RANGE_DB, decibels, draw_chip, range_axis
 from keras_radar.signal import amplitudes
@@ -15,7 +16,7 @@ from keras_radar.signal import amplitudes
 MAX_CLASSES = 24
 PER_SPLIT = 4
 
-_MARK = {"Software": "keras-radar contact sheet"}
+_MARK = {"Software": SHEET_MARK}
 
 
 def draw(data: Dataset) -> Figure:
@@ -52,7 +53,10 @@ def draw(data: Dataset) -> Figure:
                 box = np.array([x, size[1] - y, width - 0.07, height - 0.07]) / (size * 2)
                 axes = figure.add_axes(tuple(box))
                 if data.kind == "chip":
-                    draw_chip(axes, sample[..., 0])
+                    draw_chip(
+                        axes,
+                        sample[..., 0] if sample.shape[2] == 1 else np.linalg.norm(sample, axis=2),
+                    )
                     axes.set_axis_off()
                 else:
                     _draw_profile(axes, data, sample, row == len(shown) - 1, column + side == 0)
@@ -80,7 +84,8 @@ def is_contact_sheet(path: Path) -> bool:
 def _caption(data: Dataset) -> str:
     scale = f"from each sample's peak to {RANGE_DB} dB below it"
     if data.kind == "chip":
-        return f"Magnitude, {scale}. The radar should be below, with shadows pointing up."
+        over = " over all channels" * (data.test.x.shape[3] > 1)
+        return f"Magnitude{over}, {scale}. The radar should be below, with shadows pointing up."
     return f"Amplitude in dB, {scale}."
 
 

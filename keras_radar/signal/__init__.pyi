@@ -3,6 +3,8 @@ from .chips import centre as centre
 from .chips import chip_to_looks as chip_to_looks
 from .chips import chip_to_profile as chip_to_profile
 from .chips import chip_window as chip_window
+from .chips import fit_chips as fit_chips
+from .chips import side_for_target as side_for_target
 from .compression import SPEED_OF_LIGHT as SPEED_OF_LIGHT
 from .compression import range_axis as range_axis
 from .compression import range_compress as range_compress

@@ -20,7 +20,55 @@ def central(chips: np.ndarray, rows: int = CHIP_SIDE, columns: int = CHIP_SIDE) 
 
 def centre(x: np.ndarray, side: int) -> np.ndarray:
     """Returns the middle `side` x `side` pixels of a batch of chips, and profiles as they are."""
-    return central(x[..., 0], side, side)[..., None] if x.shape[3:] == (1,) else x
+    if x.ndim != 4 or x.shape[2:] == (3, 2):
+        return x
+    return np.moveaxis(central(np.moveaxis(x, -1, 1), side, side), 1, -1)
+
+
+def fit_chips(chips: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Crops `(n, rows, columns, channels)` about the middle, and pads each with its ground level.
+
+    That level is the median of the chip's outermost pixels.
+    """
+    top, left = max(0, chips.shape[1] - rows) // 2, max(0, chips.shape[2] - columns) // 2
+    chips = chips[:, top : top + rows, left : left + columns]
+    if chips.shape[1:3] == (rows, columns):
+        return chips
+    border = np.concatenate([chips[:, 0], chips[:, -1], chips[:, :, 0], chips[:, :, -1]], axis=1)
+    padded = np.empty((len(chips), rows, columns, chips.shape[3]), np.float32)
+    padded[:] = np.median(border, axis=1)[:, None, None]
+    top, left = (rows - chips.shape[1]) // 2, (columns - chips.shape[2]) // 2
+    padded[:, top : top + chips.shape[1], left : left + chips.shape[2]] = chips
+    return padded
+
+
+def side_for_target(chip: np.ndarray, side: int = CHIP_SIDE) -> int:
+    """Returns `side`, or the larger side of the central square that the chip's target needs.
+
+    The target is the bright patch nearest the middle: blocks of 8 x 8 pixels that touch, and stand
+    10 dB above the ground. Patches far fainter than the brightest are passed over.
+
+    Args:
+        chip: Magnitudes `(rows, columns, channels)`.
+        side: The least side.
+    """
+    rows, columns = chip.shape[0] // 8, chip.shape[1] // 8
+    if max(chip.shape[:2]) <= side or not rows * columns:
+        return side
+    pixels = fit_chips(chip[None], 8 * rows, 8 * columns)
+    blocks = pixels.reshape(rows, 8, -1).sum(1, np.float32).reshape(rows, columns, -1).sum(2)
+    ground = np.partition(blocks.ravel(), blocks.size // 2)[blocks.size // 2]
+    bright = blocks > max(3 * ground, ground + (blocks.max() - ground) / 10)
+    along, across = (np.abs(2 * np.arange(count) + 1 - count) + 1 for count in blocks.shape)
+    sides = 8 * np.maximum.outer(along, across)  # Of the square that holds each block.
+    if sides[bright].max(initial=0) <= side:
+        return side
+    from scipy import ndimage  # It takes longer to import than most files take to load.
+
+    patches = ndimage.label(bright, np.ones((3, 3)))[0]
+    sums = np.bincount(patches[bright], blocks[bright])
+    target = min(np.flatnonzero(10 * sums >= sums.max()), key=lambda p: sides[patches == p].min())
+    return max(side, int(sides[patches == target].max()))
 
 
 def chip_to_profile(chips: ArrayLike, *, columns: int | None = 64) -> np.ndarray:

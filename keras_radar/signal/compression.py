@@ -3,14 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_radar.errors import DataError, OptionError, check_range
+from keras_radar.errors import DataError, OptionError, check_choice, check_range
 
 SPEED_OF_LIGHT = 299_792_458.0
 """In metres a second."""
 
+WINDOWS = ("none", "hann", "hamming", "blackman", "taylor")
+"""The weightings that `range_compress` takes."""
 
-def range_compress(samples: ArrayLike, *, axis: int = -1) -> np.ndarray:
-    """Returns the centred inverse FFT of frequency samples, with no window and no padding.
+
+def range_compress(samples: ArrayLike, *, axis: int = -1, window: str = "none") -> np.ndarray:
+    """Returns the centred inverse FFT of frequency samples, with no padding.
 
     A point whose samples are `a * exp(-4j * pi * f * d / c)` peaks, with modulus `abs(a)`, in
     the cell where `range_axis` is `d`.
@@ -18,6 +21,7 @@ def range_compress(samples: ArrayLike, *, axis: int = -1) -> np.ndarray:
     Args:
         samples: Complex samples at evenly spaced, rising frequencies.
         axis: The frequency axis.
+        window: One of `WINDOWS`, to lower the sidelobes. `taylor` holds them at -35 dB.
 
     Returns:
         Complex profiles of the same shape and precision.
@@ -28,6 +32,14 @@ def range_compress(samples: ArrayLike, *, axis: int = -1) -> np.ndarray:
             f"Range compression needs complex frequency samples, but got {samples.dtype}. "
             "Convert real and imaginary pairs with keras_radar.signal.to_complex."
         )
+    check_choice("window", window, WINDOWS)
+    if window != "none":
+        from scipy.signal import get_window  # Importing scipy.signal takes most of a second.
+
+        name = ("taylor", 4, 35) if window == "taylor" else window
+        weights = get_window(name, samples.shape[axis], fftbins=False)
+        weights = (weights / weights.mean()).astype(samples.real.dtype)
+        samples = np.moveaxis(np.moveaxis(samples, axis, -1) * weights, -1, axis)
     return np.fft.fftshift(np.fft.ifft(samples, axis=axis), axes=axis)
 
 

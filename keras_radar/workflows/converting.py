@@ -17,7 +17,7 @@ def convert(data: Dataset, out: str | os.PathLike[str], *, overwrite: bool = Fal
     Args:
         data: The dataset.
         out: The file to write.
-        overwrite: Replaces a file that is there, unless `data` was read from it.
+        overwrite: Replaces a file that `convert` wrote, unless `data` was read from it.
 
     Returns:
         The file's path.
@@ -38,6 +38,10 @@ def check_destination(out: str | os.PathLike[str], *, overwrite: bool) -> Path:
     path = Path(out).expanduser()
     if path.suffix.lower() != ".npz":
         raise OptionError(f"--out must name a .npz file, but is {path}.")
+    if path.exists() and not portable.is_converted(path):
+        raise OutputError(
+            f"{path} exists, and `convert` did not write it. Give --out another name."
+        )
     if path.exists() and not overwrite:
         raise OutputError(f"{path} exists. Give another name, or --overwrite to replace it.")
     return path

@@ -22,31 +22,37 @@ def inspect(
     Args:
         data: The dataset.
         plot: A `.png` file to draw a contact sheet into: a few samples of each class and split.
-        overwrite: Lets that replace a file which is no contact sheet.
+        overwrite: Has no effect: an earlier contact sheet is always replaced, and nothing else is.
 
     Returns:
-        JSON values: `dataset`, `protocol`, `simulated`, `kind`, `sample_shape`, `class_names`,
-        `snr_db`, `clutter`, `fingerprint` and `splits`. Each split has its `count`, its
-        `classes` and their `published` counts (or `None`), and the serials and angles in it.
+        JSON values: `dataset`, `protocol`, `simulated`, `kind`, `shape` (also as `sample_shape`),
+        `class_names`, `snr_db`, `clutter`, `fingerprint`, `reading`, `unused` and `splits`. Each
+        split has its `count`, its `classes` and their `published` counts (or `None`), and the
+        serials and angles in it.
     """
     if plot is not None:
-        _draw(data, Path(plot).expanduser(), overwrite)
+        _draw(data, Path(plot).expanduser())
     splits = {"train": data.train, "test": data.test}
+    shape, count = data.test.x.shape[1:], len(data.train) + len(data.test)
     return {
         "dataset": data.name,
         "protocol": data.protocol,
         "simulated": data.simulated,
         "kind": data.kind,
-        "sample_shape": list(data.test.x.shape[1:]),
+        "shape": list(shape),
+        "sample_shape": list(shape),
         "class_names": list(data.class_names),
         "snr_db": data.snr_db,
         "clutter": data.clutter,
         "fingerprint": data.fingerprint,
-        "splits": {side: _describe(data, side, split) for side, split in splits.items()},
+        "reading": {"samples": f"{count:,} of shape {shape}", "split": data.protocol}
+        | data.reading,
+        "unused": list(data.unused),
+        "splits": {name: _describe(data, name, split) for name, split in splits.items()},
     }
 
 
-def _describe(data: Dataset, side: str, split: Split) -> dict[str, Any]:
+def _describe(data: Dataset, name: str, split: Split) -> dict[str, Any]:
     labels, counts = np.unique(split.y, return_counts=True)
     names = [UNKNOWN_NAME if label == UNKNOWN else data.class_names[label] for label in labels]
     facts = {fact: np.unique(split.meta[fact]) for fact in _FACTS if fact in split.meta}
@@ -54,7 +60,7 @@ def _describe(data: Dataset, side: str, split: Split) -> dict[str, Any]:
     return {
         "count": len(split),
         "classes": dict(zip(names, counts.tolist(), strict=True)),
-        "published": (data.published or {}).get(side),
+        "published": (data.published or {}).get(name),
         "with_azimuth": int(np.isfinite(azimuths).sum()),
         **({"groups": len(np.unique(split.meta["group"]))} if "group" in split.meta else {}),
         **{
@@ -65,12 +71,12 @@ def _describe(data: Dataset, side: str, split: Split) -> dict[str, Any]:
     }
 
 
-def _draw(data: Dataset, path: Path, overwrite: bool) -> None:
+def _draw(data: Dataset, path: Path) -> None:
     from keras_radar.reports import contact_sheet  # Matplotlib is slow to import.
 
     if path.suffix.lower() != ".png":
         raise OptionError(f"--plot must name a .png file, but is {path}.")
-    if path.exists() and not (overwrite or contact_sheet.is_contact_sheet(path)):
-        raise OutputError(f"{path} exists. Give another name, or --overwrite to replace it.")
+    if path.exists() and not contact_sheet.is_contact_sheet(path):
+        raise OutputError(f"{path} exists, and is no contact sheet of ours. Give another name.")
     with write_whole(path) as partial:
         contact_sheet.save(data, partial)

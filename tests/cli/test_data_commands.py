@@ -7,6 +7,7 @@ import pytest
 import typer
 
 from keras_radar.cli.data_options import DataChoice, with_data, with_layout
+from tests.datasets.custom.advice import pictures
 from tests.made_up_files import write_mstar
 
 
@@ -30,8 +31,9 @@ def test_inspect_counts_against_the_published_numbers(cli, mstar):
 def test_a_plot_replaces_only_an_earlier_plot(cli, mstar, tmp_path):
     plot = ("inspect", *mstar, "--protocol", "confusers", "--plot", tmp_path / "a.png")
     (tmp_path / "a.png").write_text("mine")
-    assert cli(*plot)[0] == 2
+    assert cli(*plot)[0] == cli(*plot, "--overwrite")[0] == 2
     assert (tmp_path / "a.png").read_text() == "mine"
+    (tmp_path / "a.png").unlink()
     assert cli(*plot, "--overwrite")[0] == cli(*plot)[0] == 0
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
@@ -46,6 +48,20 @@ def test_a_converted_file_inspects_as_its_source_does(cli, mstar, tmp_path):
     assert (read["splits"], read["fingerprint"]) == (written["splits"], written["fingerprint"])
 
 
+def test_a_source_alone_is_ones_own_data_unless_it_may_be_a_published_set(cli, mstar, tmp_path):
+    code, _, err = cli("inspect", *mstar[2:])
+    assert (code, "--dataset: mstar, mstar_hrrp for the published protocols" in err) == (2, True)
+    pictures(tmp_path / "mine", "{name}/{index}.png")
+    (tmp_path / "mine" / "plan.pdf").write_text("")
+    code, out, err = cli("inspect", "--source", tmp_path / "mine", "--chip-size", "10,8")
+    assert (code, out.splitlines()[0]) == (0, "mine: chips of shape (10, 8, 1)")
+    assert "Labels: 3 classes, from the folders' names" in err
+    assert "plan.pdf" in out
+    result = json.loads(cli("inspect", "--source", tmp_path / "mine", "--json")[1])
+    assert (result["shape"], len(result["unused"])) == ([12, 12, 1], 1)
+    assert result["reading"]["values"] == "amplitudes"
+
+
 def test_class_names_are_printed_as_they_are(cli, tmp_path):
     np.savez(tmp_path / "a.npz", x=np.eye(4, 9) * 0.5, y=["[/red]", ":smile:"] * 2)
     out = cli("inspect", "--dataset", "custom", "--source", tmp_path)[1]
@@ -56,7 +72,7 @@ def test_class_names_are_printed_as_they_are(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--source", "."], "with --dataset: afrl_hrrp, mstar"),
+        (["--chip-size", "big"], "--chip-size needs one whole number or two"),
         (["--snr-db", "loud"], "--snr-db needs a number or none, not 'loud'"),
         (["--elevations-deg", "30;40"], "--elevations-deg needs numbers"),
         (["--groups", "run"], "sim_hrrp has no option groups"),

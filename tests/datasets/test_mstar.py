@@ -211,3 +211,24 @@ def test_chips_are_cut_to_the_size_that_all_have(tmp_path):
     with pytest.warns(DataWarning, match=r"central 20 x 22.*HB20000"):
         data = load("mstar", tmp_path)
     np.testing.assert_array_equal(data.test.x[..., 0], np.abs(pixels["test"])[:, 2:22, 1:23])
+
+
+@pytest.mark.filterwarnings("ignore:This copy of MSTAR differs")
+def test_folders_named_by_the_bare_depression(tmp_path):
+    for depression in (17, 30):
+        for name, suffix in (("2S1", "000"), ("BRDM2", "001"), ("T72", "024"), ("ZSU234", "026")):
+            path = tmp_path / str(depression) / name / f"HB{depression}123.{suffix}_45.png"
+            write_image(path, np.full((8, 8), depression, np.uint8))
+    data = load("mstar", tmp_path, "depression")
+    assert (data.train.x.mean(), data.test.x.mean(), len(data.test)) == (17, 30, 4)
+
+
+def test_pictures_in_folders_of_no_class_are_not_called_missing(tmp_path):
+    for split, digit in np.ndindex(2, 3):
+        pixels = np.full((8, 8), 10 * split + digit, np.uint8)
+        write_image(tmp_path / ("train", "val")[split] / str(digit) / "a.png", pixels)
+    with pytest.raises(
+        DataError, match=r"6 pictures .*\(0, 1, 2\).* no MSTAR class.*--dataset custom"
+    ):
+        load("mstar", tmp_path)
+    assert load("custom", tmp_path).test.x[:, 0, 0, 0].tolist() == [10, 11, 12]

@@ -84,7 +84,7 @@ FILES = [
     ("a.png", lambda path: png(path, 5000), "5000 x 5000 pixels"),
     ("a.png", png, "pixels, but a chip has at most 4096"),
     ("a.jpg", jpeg, "pixels, but a chip has at most 4096"),
-    ("a.tif", tiff, "pixels, but a chip has at most 4096"),
+    ("a.tif", tiff, "60000 x 60000 pixels"),
     ("a.npy", lambda path: path.write_bytes(npy_header()), "truncated"),
     ("a.npz", npz, "truncated"),
     ("a.mat", lambda path: mat5(path, np.ones((3, 7)), (3, 7)), "declares the shape"),
@@ -132,7 +132,7 @@ def test_a_lack_of_memory_is_not_called_damage():
 
 def test_the_docs_state_the_limits(pytestconfig):
     page = (pytestconfig.rootpath / "docs" / "data.md").read_text(encoding="utf-8")
-    counts = ("MAX_EXPANSION", "MAX_MEMBERS", "MAX_CHIP_SIDE", "MAX_LINE", "MAX_COLUMNS")
+    counts = ("MAX_EXPANSION", "MAX_MEMBERS", "MAX_CHIP_SIDE", "MAX_COLUMNS")
     stated = [f"{limits.MAX_ARRAY_BYTES >> 30} GiB", f"{limits.ANY_EXPANSION_BYTES >> 20} MiB"]
     stated += [f"{getattr(limits, name):,}" for name in counts]
     assert [text for text in stated if text not in page] == []

@@ -1,8 +1,10 @@
 import io
+import os
 import shutil
 import stat
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -121,4 +123,25 @@ def test_a_tar_archive_that_breaks_off_loses_no_files_silently(tmp_path, rest):
     path = write_archive(tmp_path / "a.tar", dict.fromkeys("abc", b"data"))
     path.write_bytes(path.read_bytes()[:1024] + b"?" * rest)
     with pytest.raises(DataError, match="breaks off after 1 files"):
+        contents(path)
+
+
+def test_a_drive_without_inodes_loses_no_folder(folder, monkeypatch):
+    (folder / "a" / "again").symlink_to(folder / "B")
+    expected, real = contents(folder), Path.stat
+
+    def without_inode(path, **options):
+        status = real(path, **options)
+        return os.stat_result((status[0], 0, *status[2:]))
+
+    monkeypatch.setattr(Path, "stat", without_inode)
+    assert contents(folder) == expected
+
+
+def test_a_deflate64_zip_file_says_to_unpack_it(tmp_path):
+    path = write_archive(tmp_path / "a.zip", {"a.png": b"data"})
+    content = bytearray(path.read_bytes())
+    content[8] = content[content.index(b"PK\1\2") + 10] = 9  # The method, in both its headers.
+    path.write_bytes(content)
+    with pytest.raises(DataError, match=r"Deflate64.*Unpack it"):
         contents(path)

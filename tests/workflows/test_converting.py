@@ -21,7 +21,7 @@ def data():
 def test_everything_comes_back(data, tmp_path):
     read = load("custom", keras_radar.convert(data, tmp_path / "new" / "a.npz"))
     assert read.fingerprint == data.fingerprint
-    assert (read.title, read.snr_db, read.clutter) == ("custom/given (simulated)", 5, "k")
+    assert (read.title, read.snr_db, read.clutter) == ("a.npz (simulated)", 5, "k")
     assert read.options["converted_from"]["protocol"] == "eoc"
     np.testing.assert_array_equal(read.range_m, data.range_m)
     np.testing.assert_array_equal(read.train.clean, data.train.clean)
@@ -51,3 +51,10 @@ def test_a_later_format_or_another_split_is_refused(data, tmp_path):
     np.savez(path, keras_radar=json.dumps({"format_version": 2}))
     with pytest.raises(DataError, match="format version 2"):
         load("custom", path)
+
+
+def test_only_a_converted_file_is_ever_replaced(data, tmp_path):
+    np.savez(tmp_path / "labels.npz", y=[1, 2])
+    with pytest.raises(OutputError, match="did not write it"):
+        keras_radar.convert(data, tmp_path / "labels.npz", overwrite=True)
+    assert np.load(tmp_path / "labels.npz")["y"].tolist() == [1, 2]

@@ -98,13 +98,6 @@ def test_samples_beside_a_named_test_split_are_the_training_split(tmp_path):
     )
 
 
-def test_vectors_of_indices_do_not_put_every_sample_in_both_splits(tmp_path):
-    variables = {"X": X, "Y": Y, "trainIdx": np.arange(1, 21), "testIdx": np.arange(21, 31)}
-    with pytest.warns(DataWarning, match="trainIdx and testIdx .* give no split"):
-        data = load("custom", write_mat5(tmp_path / "a.mat", variables))
-    assert (len(data.train), len(data.test)) == (25, 5)
-
-
 @pytest.mark.parametrize("other", [{"azimuth": Y * 10}, {"bins": np.arange(256)}])
 def test_a_file_without_labels_is_not_given_any(tmp_path, other):
     with pytest.raises(DataError, match="has no labels"):

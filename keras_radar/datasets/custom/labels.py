@@ -6,33 +6,34 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from keras_radar.datasets.sides import words
+from keras_radar.datasets.names import role_of
 from keras_radar.errors import DataError, DataWarning
-from keras_radar.io.tables import LABEL_WORDS
-
-_NAME_LISTS = ("classes", "names", "classnames", "labelnames", "targetnames", "categories")
-_FACT_WORDS = frozenset(
-    {"az", "azimuth", "aspect", "angle", "angles", "elevation", "depression", "range", "time"}
-    | {"snr", "file", "files", "filename", "run", "recording", "group", "session", "split"}
-)
-
-
-def is_label_name(name: str) -> bool:
-    """Tells whether a variable is called `y`, `trainLabels` or the like."""
-    parts = {re.sub(r"train|test|val", "", word) for word in words(name.rpartition(".")[2])}
-    return not parts.isdisjoint(LABEL_WORDS) and parts.isdisjoint(("n", "num", "number", "count"))
-
-
-def is_fact_name(name: str) -> bool:
-    """Tells whether a variable is called `azimuth`, `recording` or the like, as no labels are."""
-    return not (is_label_name(name) or _FACT_WORDS.isdisjoint(words(name.rpartition(".")[2])))
 
 
 def is_name_list(name: str, array: np.ndarray) -> bool:
     """Tells whether a variable gives the names of numbered classes."""
-    named = "".join(words(name.rpartition(".")[2])) in _NAME_LISTS
-    return named and array.dtype.kind == "U" and len(np.unique(array)) == array.size
+    return (
+        role_of(name) == "names" and array.dtype.kind == "U" and len(np.unique(array)) == array.size
+    )
+
+
+def label_variables(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Returns the variables that could hold labels. A scalar must be called so."""
+    return {
+        name: labels
+        for name, array in arrays.items()
+        if not is_name_list(name, array)
+        and (array.size > 1 or role_of(name) == "label")
+        and (labels := as_labels(array)) is not None
+    }
+
+
+def same_classes(first: ArrayLike, second: ArrayLike) -> bool:
+    """Tells whether two sets of labels divide the samples alike."""
+    a, b = (np.unique(labels, return_inverse=True)[1] for labels in (first, second))
+    return len(np.unique(a * len(b) + b)) == a.max() + 1 == b.max() + 1
 
 
 def name_list(arrays: Mapping[str, np.ndarray], numbers: np.ndarray) -> list[str] | None:
@@ -44,7 +45,7 @@ def name_list(arrays: Mapping[str, np.ndarray], numbers: np.ndarray) -> list[str
             continue  # One name for each sample, such as that of its file, names no class.
         if is_name_list(name, array):
             surely.append(array)
-        elif is_label_name(name) and 1 < classes == array.size == len(np.unique(array)):
+        elif role_of(name) == "label" and 1 < classes == array.size == len(np.unique(array)):
             likely.append(array)
     lists = surely or likely
     return np.char.strip(lists[0]).ravel().tolist() if lists else None
@@ -86,11 +87,10 @@ def encode(
         np.take(names, _numbered(part, names, origin)) if names else part
         for part, names in zip(parts, lists, strict=True)
     ]
-    spellings, index, counts = np.unique(
-        np.concatenate([part.astype(str) for part in parts]),
-        return_inverse=True,
-        return_counts=True,
+    distinct, index, counts = np.unique(
+        np.concatenate(parts), return_inverse=True, return_counts=True
     )
+    spellings = distinct.astype(str)
     if spellings[0] == "":
         raise DataError(
             f"{counts[0]} of the labels in {origin} are empty, first that of sample "

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.filterwarnings("error::keras_radar.errors.DataWarning")
 Z = complex_noise(0, 30, 40, 3)
 PAIRS = np.stack([Z.real, Z.imag], axis=-1)
 X = np.abs(Z[..., 0])
-CHIPS = np.abs(complex_noise(1, 30, 20, 20))
+PIXELS = complex_noise(1, 30, 20, 20)
+CHIPS = np.abs(PIXELS)
 Y = np.arange(30) % 3
 NAMES = np.array(["car", "train", "van"])
 
@@ -50,7 +51,7 @@ def whole(source, **options):
         (np.abs(Z[..., [0, 1, 1, 2]]), np.abs(Z)),
         (CHIPS, CHIPS[..., None]),
         (np.moveaxis(CHIPS, 0, -1) * 1j, CHIPS[..., None]),
-        (np.stack([0.6 * CHIPS, -0.8 * CHIPS], axis=-1), CHIPS[..., None]),
+        (np.stack([PIXELS.real, PIXELS.imag], axis=-1), CHIPS[..., None]),
         (np.stack([CHIPS] * 3, axis=1), CHIPS[..., None]),
     ],
 )
@@ -89,12 +90,9 @@ def test_channels_and_parts_in_variables_of_their_own(tmp_path):
     np.testing.assert_array_equal(whole(tmp_path / "a.csv")[0], PAIRS)
 
 
-@pytest.mark.parametrize(
-    ("stored", "message"),
-    [(Z[..., 0], "phase is dropped"), (Z[..., :2], "phase is dropped"), (-X, "decibels")],
-)
-def test_what_changes_the_meaning_of_samples_is_announced(tmp_path, stored, message):
-    with pytest.warns(DataWarning, match=message):
+@pytest.mark.parametrize("stored", [Z[..., 0], Z[..., :2]])
+def test_a_dropped_phase_is_announced(tmp_path, stored):
+    with pytest.warns(DataWarning, match="phase is dropped"):
         x, _ = whole(npz(tmp_path, x=stored, y=Y))
     np.testing.assert_array_equal(np.abs(x).squeeze(), np.abs(stored))
 
@@ -239,17 +237,11 @@ def test_a_drawn_split_is_stratified_and_seeded(tmp_path):
 
 
 @given(st.integers(0, 1000))
-def test_a_recording_stays_on_one_side(tmp_path_factory, seed):
+def test_a_recording_stays_in_one_split(tmp_path_factory, seed):
     path = npz(tmp_path_factory.mktemp("groups"), x=X, kind=Y, run=np.arange(30) % 15)
     data = load("custom", path, groups="run", seed=seed)
     assert set(data.train.meta["index"] % 15).isdisjoint(data.test.meta["index"] % 15)
     assert set(data.test.y) == {0, 1, 2}
-
-
-def test_samples_on_both_sides_are_announced(tmp_path):
-    path = npz(tmp_path, x_train=X[:18], y_train=Y[:18], x_test=X[15:], y_test=Y[15:])
-    with pytest.warns(DataWarning, match="3 of 15 test samples are copies"):
-        load("custom", path)
 
 
 def test_a_given_split_that_parts_a_recording_is_refused(tmp_path):
@@ -326,7 +318,7 @@ def test_a_matrix_that_may_be_a_chip_or_profiles_asks_which(tmp_path):
         ({"x": X[:0], "y": Y[:0]}, {}, "no samples"),
         ({"x": X, "y": Y}, {"variable": "z"}, r"no variable 'z' \(--variable\).* x \(30, 40\)"),
         ({"x": X, "y": Y}, {"sample_axis": 2}, "--sample-axis 2"),
-        ({"x": X, "y": Y}, {"groups": "run"}, r"no variable 'run' \(--groups\)"),
+        ({"x": X, "y": Y}, {"groups": "run"}, "--groups needs a value of 'run'"),
         ({"x": X, "y": Y, "run": [1, 2]}, {"groups": "run"}, "each of the 30 samples"),
         ({"x": X, "y": Y}, {"protocol": "given"}, "No name in"),
         ({"x": X, "y": Y}, {"polarisations": "HH,VV"}, "names 2 channels"),

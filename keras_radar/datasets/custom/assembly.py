@@ -1,0 +1,166 @@
+"""Step 3: joining the samples into the two splits, and saying how they were read."""
+
+import warnings
+
+import numpy as np
+
+from keras_radar import signal
+from keras_radar.datasets.containers import Dataset, Split, sample_kind
+from keras_radar.datasets.custom.files import Unused
+from keras_radar.datasets.custom.options import AbsentError, Options, listed
+from keras_radar.datasets.custom.parts import Part
+from keras_radar.datasets.custom.table import Table
+from keras_radar.datasets.custom.values import chip_size
+from keras_radar.datasets.splitting import held_out
+from keras_radar.errors import DataError, DataWarning, OptionError
+
+
+def assemble(
+    parts: list[Part],
+    origin: str,
+    options: Options,
+    protocol: str,
+    test_fraction: float | None,
+    seed: int,
+    said: dict[str, str],
+    unused: Unused,
+) -> Dataset:
+    """Returns the dataset. `said` has what the paths gave; the rest is as for `custom.load`."""
+    table = Table(parts, origin)
+    if options.labels is None and said.get("label") == "the folders' names":
+        table.check_folders()
+    given = table.given_split(options.split) if protocol in ("auto", "given") else None
+    protocol = _settled(protocol, bool(given), test_fraction, table)
+    splits = given[0] if given else np.full(len(table.y), "train")
+    groups = table.recordings(options.groups, splits == "train")
+    grouped = {"group": groups[0]} if groups else {}
+    batches, found, remark = _of_one_shape(parts, options)
+    # Splits that came as two arrays are not copied.
+    sizes = list(map(len, batches))
+    is_parted = len(sizes) == 2 and (splits == np.repeat(["train", "test"], sizes)).all()
+    x = batches[0] if is_parted or not batches[1:] else np.concatenate(batches, dtype=np.float32)
+
+    def of_parts(key: str) -> str:
+        return listed(
+            (part.samples.said[key] for part in parts if key in part.samples.said), "; ", 4
+        )
+
+    if given:
+        column = "the variables" if given[1] == "split" else given[1]
+        how = f"given by {said.get('split') or of_parts('split') or column}"
+    elif protocol == "stratified":
+        splits[held_out(Split(x, table.y, grouped), test_fraction or 0.2, seed)] = "test"
+        how = f"drawn with the seed {seed}"
+    else:
+        splits[:], how = "test", "by the protocol test_only"
+    both = []
+    for at, name in enumerate(("train", "test")):
+        rows = np.flatnonzero(splits == name)
+        index = slice(rows[0], rows[-1] + 1) if len(rows) and np.ptp(rows) < len(rows) else rows
+        samples = (batches[at] if is_parted else x[index]).astype(np.float32, copy=False)
+        meta = {key: column[index] for key, column in (table.meta | grouped).items()}
+        both.append(Split(samples, table.y[index], meta))
+    train, test = both
+    if protocol != "test_only":
+        _check_split(train, test, table, groups[1] if groups else "", is_drawn=not given)
+    unused.add("Files with samples of neither split", table.meta["file"][splits == ""].tolist())
+    unused.add("Variables and columns", sorted(set(table.columns) - {"folder", "split"}))
+    source = of_parts("label") or said.get("label", "the variables' names")
+    count = len(train) + len(test)
+    reading = {
+        "samples": f"{count:,} of shape {x.shape[1:]}, {of_parts('samples')}{remark}",
+        "values": of_parts("values"),
+        "channels": of_parts("channels"),
+        "labels": f"{len(table.class_names)} classes, from {source}",
+        "split": f"{len(train):,} training and {len(test):,} test samples, {how}",
+        "groups": f"{len(set(groups[0].tolist())):,} recordings, from {groups[1]}"
+        if groups
+        else "none",
+    }
+    sweep = parts[0].samples.sweep
+    return Dataset(
+        train,
+        test,
+        table.class_names,
+        protocol=protocol,
+        range_m=signal.range_axis(np.sort(sweep[1])) if sweep else None,
+        options=found | ({"frequencies": sweep[0]} if sweep else {}),
+        reading=reading,
+        unused=unused.lines(),
+    )
+
+
+def _settled(protocol: str, is_given: bool, test_fraction: float | None, table: Table) -> str:
+    """Returns the protocol to follow, if the data can."""
+    origin, names = table.origin, table.class_names
+    if protocol == "given" and not is_given:
+        raise DataError(
+            f"No name in {origin} gives a training and a test split. Put train and test in the "
+            "names of variables, files or folders, or give --test-source."
+        )
+    protocol = "given" if is_given else "stratified" if protocol == "auto" else protocol
+    if test_fraction is not None and protocol != "stratified":
+        raise OptionError(
+            f"--test-fraction is for a drawn split, but that of {origin} is {protocol}. Leave it "
+            "out, or add --protocol stratified."
+        )
+    counts = np.bincount(table.y)
+    if protocol != "test_only" and counts.max() == len(table.y):
+        raise DataError(f"{origin} has only the class {names[table.y[0]]}. Give two or more.")
+    if protocol == "stratified" and counts.max() == 1:
+        raise DataError(
+            f"{origin} gives each of its {len(table.y)} classes one sample, so none can be held "
+            "out. If a matrix holds many samples, give --sample-axis. If the labels are not the "
+            "classes, give --labels."
+        )
+    return protocol
+
+
+def _of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray], dict, str]:
+    """Returns each part's samples in one shape, the option that gives it, and a remark on it."""
+    batches, found, remark = [part.samples.x for part in parts], {}, ""
+    if all(sample_kind(batch.shape[1:]) == "chip" for batch in batches):
+        size, remark = chip_size(batches, options)
+        batches = [signal.fit_chips(batch, *size) for batch in batches]
+        found["chip_size"] = size[0] if size[0] == size[1] else list(size)
+    bands = [np.ptp(part.samples.sweep[1]) if part.samples.sweep else 0 for part in parts]
+    for name, lack in (("chip_size", not found), ("window", not any(bands))):
+        if lack and getattr(options, name) not in (None, "none"):
+            kind = "chips" if name == "chip_size" else "sweeps, which --frequencies names"
+            message = f"--{name.replace('_', '-')} is for {kind}, and {parts[0].origin} has none."
+            raise AbsentError(f"{message} Leave it out.", name)
+    for part, batch, band in zip(parts, batches, bands, strict=True):
+        if batch.shape[1:] != batches[0].shape[1:]:
+            raise DataError(
+                f"Samples must have one shape, but {parts[0].origin} gives {batches[0].shape[1:]} "
+                f"and {part.origin} gives {batch.shape[1:]}. If the files' last axis counts their "
+                "samples, give --sample-axis -1, and if one still holds its labels, give --labels. "
+                "Else cut or pad them to one length."
+            )
+        if abs(band - bands[0]) > 0.01 * band:
+            raise DataError(
+                f"{parts[0].origin} and {part.origin} differ in bandwidth, and so in the size of "
+                "their range cells. Give sweeps of one band."
+            )
+    return batches, found, remark
+
+
+def _check_split(train: Split, test: Split, table: Table, groups: str, *, is_drawn: bool) -> None:
+    names = np.array(table.class_names)
+    if len(unseen := np.setdiff1d(test.y, train.y)):
+        raise DataError(
+            f"The test split of {table.origin} has classes that the training split lacks: "
+            f"{listed(names[unseen])}. Training has {listed(names[np.unique(train.y)])}. Spell or "
+            "number both alike."
+        )
+    if groups and len(both := np.intersect1d(train.meta["group"], test.meta["group"])):
+        raise DataError(
+            f"{len(both)} groups of {table.origin} (from {groups}), such as {both[0]}, are in both "
+            "the training and the test split, which overstates the score. Draw a split of whole "
+            "recordings with --protocol stratified. If these are no recordings, or each split "
+            "numbers its own, give --groups none."
+        )
+    if is_drawn and len(untested := np.setdiff1d(train.y, test.y)):
+        unit = "recording" if groups else "sample"
+        message = f"The test split has no {listed(names[untested])}: that needs a second {unit}."
+        warnings.warn(message, DataWarning, stacklevel=2)

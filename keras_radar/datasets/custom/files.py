@@ -1,0 +1,204 @@
+"""Step 1: finding the files that hold data, and accounting for the others."""
+
+import collections
+import os
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keras_radar.datasets import portable
+from keras_radar.datasets.custom.options import Options, listed
+from keras_radar.datasets.custom.variables import Variables, read_variables
+from keras_radar.datasets.names import role_of, split_of
+from keras_radar.errors import DataError, DataWarning
+from keras_radar.io.images import IMAGE_SUFFIXES, SHEET_MARK
+from keras_radar.io.phoenix import NATIVE_SUFFIX
+from keras_radar.io.tables import TABLE_SUFFIXES
+from keras_radar.io.tree import Entry, walk
+
+_SUFFIXES = IMAGE_SUFFIXES | {".npz", ".npy", ".mat", ".csv", ".tsv", ".h5", ".hdf5"}
+_NO_DATA = re.compile(r"(read.?me|licen[cs]e|notes).*\.(txt|dat)|.*(weights|model).*\.h5", re.I)
+_OURS = "written by keras-radar"
+
+
+class Unused:
+    """What a reading leaves aside: files, folder levels, variables and columns, by reason."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, dict[str, None]] = collections.defaultdict(dict)
+
+    def add(self, reason: str, names: Iterable[str], *, warn: bool = False) -> None:
+        """Notes names. `warn` is for what the user may well have meant to be read."""
+        if names := list(names):
+            self._names[reason] |= dict.fromkeys(names)
+            if warn:
+                message = f"{reason} are left out: {len(names)}, such as {names[0]}."
+                warnings.warn(message, DataWarning, stacklevel=2)
+
+    def lines(self) -> list[str]:
+        """Returns a line for each reason."""
+        return [
+            f"{why} ({len(names)}): {listed(names, most=20)}" for why, names in self._names.items()
+        ]
+
+
+class File(NamedTuple):
+    """A file, what it holds, and what its path or a list says of all its samples."""
+
+    entry: Entry
+    content: Variables | DataError
+    facts: dict[str, Any]
+
+    @property
+    def variables(self) -> Variables:
+        """A fault is raised only here, so that a stray file which is not used does no harm."""
+        if isinstance(self.content, DataError):
+            raise self.content
+        return self.content
+
+
+def stem(entry: Entry) -> str:
+    """Returns a file's name without its suffix."""
+    return entry.name[: len(entry.name) - len(entry.suffix)]
+
+
+def data_files(sources: Sequence[Path], unused: Unused, *, lists: bool = True) -> Iterator[Entry]:
+    """Yields the files given by name, and those in folders by their suffix.
+
+    Text files in folders are mostly notes, and converted files repeat the data. Either counts only
+    where there is nothing else, though with `lists` a text file named for a split or labels does.
+    """
+    outputs: list[str] = []
+    aside: dict[str, list[str]] = {"text": [], "converted": [], "other": []}
+    found = False
+    for entry in walk(sources, outputs):
+        kind = _kind(entry) if entry.folders else "data"
+        kind = "text" if kind == "list" and not lists else kind
+        found |= kind == "data"
+        if kind in ("data", "list"):
+            yield entry
+        else:
+            aside.get(kind, outputs).append(entry.path)
+    if not found and (kind := next((kind for kind in ("text", "converted") if aside[kind]), "")):
+        paths = set(aside.pop(kind))
+        yield from (entry for entry in walk(sources) if entry.path in paths)
+    unused.add(f"Files {_OURS}", outputs + aside.pop("converted", []))
+    unused.add("Files of other kinds", (path for paths in aside.values() for path in paths))
+
+
+def _kind(entry: Entry) -> str:
+    suffix = entry.suffix
+    if _NO_DATA.fullmatch(entry.name):
+        return "other"
+    if suffix in TABLE_SUFFIXES - _SUFFIXES:
+        is_list = split_of(stem(entry)) or role_of(stem(entry)) in ("label", "names")
+        return "list" if is_list else "text"
+    if suffix == ".npz" and portable.is_converted(entry):
+        return "converted"
+    mark = {".png": SHEET_MARK.encode(), ".csv": b"source,label,probability"}.get(suffix)
+    try:
+        if mark and mark in entry.read(256):
+            return _OURS
+    except DataError:  # It is named if the file turns out to be needed.
+        return "data"
+    return "data" if suffix in _SUFFIXES or NATIVE_SUFFIX.fullmatch(suffix) else "other"
+
+
+def read_file(entry: Entry, options: Options) -> File:
+    """Reads a file, and keeps a fault for later."""
+    try:
+        return File(entry, read_variables(entry, options), {})
+    except DataError as error:
+        return File(entry, error, {})
+
+
+def previews(entries: Sequence[Entry]) -> set[str]:
+    """Returns the paths of the pictures that lie beside an array or native chip of their name."""
+    arrays = [entry for entry in entries if entry.suffix not in IMAGE_SUFFIXES | {".txt"}]
+    names = {(entry.folders, name) for entry in arrays for name in (stem(entry), entry.name)}
+    pictures = (entry for entry in entries if entry.suffix in IMAGE_SUFFIXES)
+    return {entry.path for entry in pictures if (entry.folders, stem(entry)) in names}
+
+
+def check_one_form(entries: Sequence[Entry], pattern: str) -> None:
+    """Refuses two files of one stem, and pictures among arrays: they may be the same samples."""
+    seen: dict[object, Entry] = {}
+    for entry in entries:
+        if not entry.folders or NATIVE_SUFFIX.fullmatch(entry.suffix):
+            continue
+        twin = seen.setdefault((entry.folders, stem(entry)), entry)
+        if (entry.suffix in IMAGE_SUFFIXES) != (entries[0].suffix in IMAGE_SUFFIXES):
+            twin = entries[0]
+        if twin.suffix != entry.suffix:
+            each = (f"--pattern '{pattern.removesuffix('.*')}{e.suffix}'" for e in (twin, entry))
+            raise DataError(
+                f"{twin.path} and {entry.path} may be the same data in two forms. Choose one with "
+                f"{' or '.join(each)}." + " To read all, give --pattern '*'." * (pattern == "*")
+            )
+
+
+def path_column(file: File, stems: Collection[str] = ()) -> str | None:
+    """Returns the column that makes a table a list of files, which may lack their suffixes."""
+    if isinstance(file.content, DataError) or file.content.form != "table":
+        return None
+    arrays = file.content.arrays
+    if any(array.ndim > 1 and array.shape[1] > 4 for array in arrays.values()):
+        return None  # Its rows are samples.
+    for name, array in arrays.items():
+        if array.dtype.kind == "U":
+            last = Entry.of(str(array[-1]))
+            is_native = NATIVE_SUFFIX.fullmatch(last.suffix) and not stem(last).isdecimal()
+            is_stem = last.name in stems and len(set(array)) == len(array)
+            if is_native or is_stem or last.suffix in _SUFFIXES | TABLE_SUFFIXES:
+                return name
+    return None
+
+
+def listed_files(
+    table: File, column: str, found: list[File], options: Options, unused: Unused
+) -> Iterator[File]:
+    """Yields each file that a table lists, with the other columns as its facts."""
+    by_name = collections.defaultdict(list)
+    for file in found:
+        for name in (file.entry.name, stem(file.entry)):
+            by_name[name].append(file)
+    columns: dict[str, np.ndarray] = {}
+    for name, array in table.variables.arrays.items():
+        lines = array.T if array.ndim == 2 else [array]
+        columns |= {name if len(lines) == 1 else f"{name} {at}": c for at, c in enumerate(lines)}
+    paths = np.char.replace(columns.pop(column), "\\", "/").tolist()
+    called = [name for name in columns if role_of(name) == "label"] or list(columns)
+    is_sole = len(called) == 1 and role_of(called[0]) in ("label", None)
+    label = options.labels or (called[0] if is_sole else "")
+    if label in columns:
+        columns["label"] = columns.pop(label)
+    elif "label" in columns:
+        columns["listed label"] = columns.pop("label")
+    split = {"split": split_of(stem(table.entry))} if split_of(stem(table.entry)) else {}
+    missing = []
+    for path, row in {path: row for row, path in enumerate(paths)}.items():
+        *folders, name = [part for part in path.split("/") if part not in (".", "")] or [""]
+        beside = Path(table.entry.path).parent / path
+        same = [file for file in by_name[name] if Path(file.entry.path) == beside]
+        same = same or [
+            f for f in by_name[name] if f.entry.folders[::-1][: len(folders)] == (*folders[::-1],)
+        ]
+        if len(same) != 1 and (on_disk := next(filter(os.path.isfile, (beside, Path(path))), None)):
+            same = [read_file(Entry.of(on_disk, ("", *folders)), options)]
+        if len(same) == 1:
+            yield same[0]._replace(
+                facts=split | {key: cells[row] for key, cells in columns.items()}
+            )
+        else:
+            missing.append(path)
+    if missing and not table.entry.folders:
+        raise DataError(
+            f"{table.entry.path} lists {len(missing)} paths that lead to no one file, such as "
+            f"{missing[0]!r}. Give paths from the list's folder, or add the files' folder as a "
+            "second --source."
+        )
+    unused.add(f"Rows of {table.entry.name} that lead to no one file", missing, warn=True)

@@ -1,0 +1,123 @@
+"""What the user, or a model's record, says about how to read files."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+from keras_radar.datasets.registry import LABEL_OPTIONS, VALUE_OPTIONS
+from keras_radar.errors import DataError, DataWarning, OptionError, check_choice, check_range
+from keras_radar.signal.compression import WINDOWS
+from keras_radar.signal.power import VALUES
+
+POLARISATIONS = ("hh", "hv", "vh", "vv")
+FILE_NAMES, FOLDER_NAMES, VARIABLE_NAMES = "file-names", "folder-names", "variable-names"
+
+Names = str | Sequence[str] | None
+SampleAxis = int | Literal["none"] | None
+Result = TypeVar("Result")
+
+
+class AbsentError(DataError):
+    """An option points to something that the files don't have."""
+
+    def __init__(self, message: str, *options: str) -> None:
+        super().__init__(message)
+        self.options = options
+
+
+def as_list(names: Names) -> list[str]:
+    """Returns names given as `"a,b"` or as a sequence."""
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ())]
+
+
+def listed(names: Iterable[object], joint: str = ", ", most: int = 12) -> str:
+    """Joins the first few of the distinct names, for messages."""
+    texts = list(dict.fromkeys(map(str, names)))
+    return joint.join(texts[:most] + [f"{len(texts) - most} more"] * (len(texts) > most))
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The options of `custom.load` of the same names. What is `None` is left to the files.
+
+    `inherited` names those that came from a model.
+    """
+
+    variable: Names = None
+    sample_axis: SampleAxis = None
+    polarisations: Names = None
+    values: str | None = None
+    channels: Names = None
+    chip_size: int | Sequence[int] | None = None
+    frequencies: str | None = None
+    window: str | None = None
+    labels: str | None = None
+    groups: str | None = None
+    pattern: str | None = None
+    split: str | None = None
+    inherited: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("labels", "groups", "split", "frequencies"):  # A column's place is a number.
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(value))
+        if self.sample_axis not in (None, "none"):
+            check_range("sample_axis", self.sample_axis, -8, 7, whole=True)
+        check_choice("values", self.values or "amplitude", VALUES)
+        check_choice("window", self.window or "none", WINDOWS)
+        for side in self.size or ():
+            check_range("chip_size", side, 5, 4096, whole=True)
+        names = [name.lower() for name in as_list(self.polarisations)]
+        lacks_copolar = len(names) > 2 and not {"hh", "vv"} <= set(names)
+        if len(set(names) & set(POLARISATIONS)) != len(names) or lacks_copolar:
+            raise OptionError(
+                f"--polarisations is {self.polarisations!r}, but must name each channel once, "
+                "from HH, HV, VH and VV, with both HH and VV among three."
+            )
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The rows and columns of `chip_size`."""
+        sides = self.chip_size if isinstance(self.chip_size, Sequence) else [self.chip_size]
+        return None if self.chip_size is None else (sides[0], sides[-1])  # type: ignore[return-value]
+
+    @property
+    def names_planes(self) -> bool:
+        """Whether two planes of a chip are channels, unless `channels` calls them parts."""
+        return bool(self.channels or self.polarisations) or self.values in ("db", "power")
+
+    @property
+    def apart(self) -> list[str]:
+        """The variables and columns that are named for something other than samples."""
+        names = self.labels, self.groups, self.frequencies, (self.split or "").partition("=")[0]
+        return [name for name in names if name]
+
+
+def with_defaults(
+    read: Callable[[Options], Result], given: Mapping[str, Any], defaults: Mapping[str, Any] | None
+) -> tuple[Result, dict[str, Any]]:
+    """Reads with the given options, and those of a model that point to something in the files.
+
+    Returns:
+        The result, and the model's options that were used.
+    """
+    given = {name: value for name, value in given.items() if value is not None}
+    names = {*VALUE_OPTIONS, *LABEL_OPTIONS} - set(given)
+    names -= {"polarisations"} if "channels" in given else set()
+    kept = {n: value for n, value in (defaults or {}).items() if n in names and value is not None}
+    while True:
+        try:
+            return read(Options(**kept, **given, inherited=set(kept))), kept
+        except AbsentError as error:
+            if not (absent := [name for name in error.options if name in kept]):
+                raise
+            if kept.pop(absent[0]) != "none" and absent[0] == "frequencies":
+                message = "The model was trained on sweeps, but these files lack their frequencies."
+                warnings.warn(f"{message} They are read as range profiles.", DataWarning, 1)
+
+
+def as_flags(options: Mapping[str, Any]) -> str:
+    """Spells options as the command line takes them."""
+    texts = {n: ",".join(map(str, v)) if isinstance(v, list) else v for n, v in options.items()}
+    return " ".join(f"--{name.replace('_', '-')} {text}" for name, text in texts.items())

@@ -1,0 +1,263 @@
+"""What the files' paths say of their samples: by a pattern, a list, or one of a few layouts."""
+
+import collections
+import functools
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from keras_radar.datasets.custom import files as finding
+from keras_radar.datasets.custom.axes import matrices
+from keras_radar.datasets.custom.files import File, Unused, stem
+from keras_radar.datasets.custom.labels import same_classes
+from keras_radar.datasets.custom.options import (
+    FILE_NAMES,
+    FOLDER_NAMES,
+    AbsentError,
+    Options,
+    listed,
+)
+from keras_radar.datasets.custom.variables import FILE_KINDS, Variables
+from keras_radar.datasets.names import plain, role_of, split_of, without_split
+from keras_radar.errors import DataError, OptionError
+from keras_radar.io.tree import Entry
+
+Trail = tuple[str, ...]
+
+_WILDCARDS = {"**/": "(?:.*?/)??", "**": ".*", "*": "[^/]*", "?": "[^/]", "#": r"\d+"}
+_NUMBERED = ("{label}_*", "{label}-*", "{label} *", "{label}_#.*", "{label}-#.*", "{label}#.*")
+
+
+def find(
+    sources: list[Path], options: Options, unused: Unused, classes: Collection[str] = ()
+) -> tuple[list[File], dict[str, str]]:
+    """Returns the files with their `label`, `split` and `folder`, and where those came from.
+
+    Args:
+        sources: Files, folders and archives.
+        options: What the user said.
+        unused: Gets all that is left aside.
+        classes: The training split's class folders, if these are the test split's files.
+    """
+    files, others = [], []
+    for entry in finding.data_files(sources, unused):
+        if (facts := _match(options.pattern or "*", entry)) is None:
+            others.append(entry.path)
+        else:
+            files.append(finding.read_file(entry, options)._replace(facts=facts))
+    if not files:
+        fits = f" that fit --pattern {options.pattern!r}, unlike {others[0]}" if others else ""
+        message = f"There are no samples in {listed(sources)}{fits}. Give {FILE_KINDS}."
+        raise AbsentError(message, "pattern")
+    unused.add("Files that don't fit --pattern", others)
+    files.sort(
+        key=lambda file: [name.casefold() for name in (*file.entry.folders, file.entry.name)]
+    )
+    said = dict.fromkeys(files[0].facts, "--pattern")
+    files = _with_lists(files, options, said, unused)
+    if options.pattern != "*":
+        pictures = finding.previews([file.entry for file in files])
+        unused.add("Pictures beside arrays of the same name", sorted(pictures), warn=True)
+        files = [file for file in files if file.entry.path not in pictures]
+    levels = _splits(files, said, options)
+    _classes(files, levels, options, classes, said, unused)
+    if "label" not in said:
+        return files, said
+    is_split = any(split_of(str(file.facts.get("split"))) == "train" for file in files)
+    is_placed = [("label" in f.facts, not is_split or "split" in f.facts) for f in files]
+    loose = [f.entry.path for f, placed in zip(files, is_placed, strict=True) if not all(placed)]
+    unused.add("Files outside the class folders or lists", loose, warn=True)
+    return [file for file, placed in zip(files, is_placed, strict=True) if all(placed)], said
+
+
+@functools.lru_cache(16)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    def translate(token: re.Match[str]) -> str:
+        return (
+            f"(?P<{token[1]}>[^/]+?)" if token[1] else _WILDCARDS.get(token[0], re.escape(token[0]))
+        )
+
+    text = re.sub(r"\{(\w+)\}|\*\*/?|.", translate, pattern.replace("\\", "/"))
+    try:
+        return re.compile(f"(?:.*?/)??{text}", re.IGNORECASE | re.DOTALL)
+    except re.error:
+        raise OptionError(
+            f"--pattern is {pattern!r}, but must name each part once, as in "
+            "'{split}/{label}/{group}_*.png'."
+        ) from None
+
+
+def _match(pattern: str, entry: Entry) -> dict[str, str] | None:
+    """Matches the end of a path. The source folder's own name counts only where it must."""
+    for folders in (entry.folders[1:], entry.folders or Path(entry.path).parent.parts):
+        if match := _compiled(pattern).fullmatch("/".join((*folders, entry.name))):
+            return match.groupdict()
+    return None
+
+
+def _with_lists(
+    files: list[File], options: Options, said: dict[str, str], unused: Unused
+) -> list[File]:
+    """Replaces tables that list files by those files, and drops text that lists nothing."""
+    stems = {stem(file.entry) for file in files}
+    lists = [(file, column) for file in files if (column := finding.path_column(file, stems))]
+    rest = [file for file in files if all(file is not table for table, _ in lists)]
+    found: dict[tuple[str, object], File] = {}
+    for table, column in lists:
+        for file in finding.listed_files(table, column, rest, options, unused):
+            found[file.entry.path, file.facts.get("split")] = file
+            said |= dict.fromkeys(file.facts, f"the list {table.entry.name}")
+    for (path, split), file in list(found.items()):  # One list may have the labels of all.
+        if split and (path, None) in found:
+            file.facts.update(found.pop((path, None)).facts | file.facts)
+    paths = {path for path, _ in found}
+    rest = [file for file in rest if file.entry.path not in paths]
+    if any(file.entry.suffix not in (".txt", ".dat") for file in files):
+        paths = {file.entry.path for file in rest if _is_note(file)}
+        unused.add("Files of other kinds", sorted(paths))
+    if not (kept := [*found.values(), *(file for file in rest if file.entry.path not in paths)]):
+        raise DataError(f"{files[0].entry.path} lists no file that is there. Check its paths.")
+    return kept
+
+
+def _is_note(file: File) -> bool:
+    if file.entry.suffix not in (".txt", ".dat") or not file.entry.folders:
+        return False
+    return isinstance(file.content, DataError) or not role_of(stem(file.entry))
+
+
+def _splits(files: list[File], said: dict[str, str], options: Options) -> list[Trail]:
+    """Takes the split from a folder's or file's name, and returns each file's other folders."""
+    trails = [file.entry.folders for file in files]
+    shared = len(os.path.commonprefix(trails))  # noqa: RUF071 (tuples compare by folder)
+    named = {folder for trail in set(trails) for folder in trail[shared:] if split_of(folder)}
+    if len(set(map(split_of, named))) < 2:  # Without a test folder, a train is a vehicle.
+        splits = [split_of(stem(file.entry)) for file in files]
+        # Among files that have no labels of their own, one named for a split shows nothing.
+        has_class = len(set(trails)) > 1 or "label" in said or options.labels == FILE_NAMES
+        if "split" not in said and len(set(splits) - ({None} if has_class else set())) > 1:
+            said["split"] = "the files' names"
+            for file, split in zip(files, splits, strict=True):
+                file.facts.update({"split": split} if split else {})
+                if said.get("label") == "--pattern":
+                    file.facts["label"] = without_split(file.facts["label"])
+        return trails
+    said.setdefault("split", f"the folders {listed(sorted(named))}")
+    # Folders such as car_train and van_train name the class too.
+    rests = collections.Counter(map(without_split, named - {*map(without_split, named)}))
+    is_both = sum(count > 1 for count in rests.values()) > 1
+    levels = []
+    for file, trail in zip(files, trails, strict=True):
+        at = next((at for at in range(shared, len(trail)) if trail[at] in named), None)
+        if at is not None:
+            file.facts.setdefault("split", split_of(trail[at]) if is_both else trail[at])
+            trail = (*trail[:at], *[without_split(trail[at])] * is_both, *trail[at + 1 :])
+        levels.append(trail)
+    return levels
+
+
+def _classes(
+    files: list[File],
+    levels: list[Trail],
+    options: Options,
+    classes: Collection[str],
+    said: dict[str, str],
+    unused: Unused,
+) -> None:
+    """Takes the class from a folder's or file's name, and the `folder` that may be a recording."""
+    splits = collections.defaultdict(list)
+    for file, trail in zip(files, levels, strict=True):
+        splits[split_of(str(file.facts.get("split")))].append((file, trail))
+    below: dict[int, Trail] = {}
+    for split in sorted(splits, key=["train", None, "val", "test"].index):
+        depth = _class_depth(splits[split], classes, options.labels == FOLDER_NAMES)
+        if depth is not None:
+            below |= {id(file): trail[depth:] for file, trail in splits[split] if trail[depth:]}
+            classes = classes or {trail[0] for trail in below.values()}
+    placed = [(file, below[id(file)]) for file in files if id(file) in below]
+    for file, trail in placed:
+        file.facts.setdefault("folder", "/".join(trail[:2]))
+    if "labels" in options.inherited and options.labels in (FILE_NAMES, FOLDER_NAMES):
+        names = (name for file in files for name in getattr(file.content, "arrays", ()))
+        is_labelled = "label" in map(role_of, names)
+        in_folders = len({trail[0] for _, trail in placed}) > 1
+        is_numbered = in_folders and stem(files[0].entry).isdecimal()
+        if (
+            (is_labelled or is_numbered)
+            if options.labels == FILE_NAMES
+            else not in_folders and is_labelled
+        ):
+            raise AbsentError("These files have other labels.", "labels")
+    if "label" in said:  # A list's numbers may have their names in the folders.
+        pairs = [(trail[0], file.facts["label"]) for file, trail in placed if "label" in file.facts]
+        is_listed = bool(pairs) and said["label"] != "--pattern"
+        by_folder = is_listed and same_classes(*zip(*pairs, strict=True))
+    else:
+        by_folder = options.labels in (None, FOLDER_NAMES) and bool(placed)
+        if by_folder and options.labels is None and options.groups != "folder":
+            _check_levels(placed)
+    if by_folder:
+        said["label"] = "the folders' names"
+        for file, trail in placed:
+            file.facts["label"] = trail[0]
+    elif options.labels == FILE_NAMES and "label" not in said:
+        said["label"] = "the files' names"
+        _check_file_names([file.entry for file in files])
+        for file in files:
+            file.facts["label"] = without_split(stem(file.entry))
+    used = {str(fact) for file in files for key, fact in file.facts.items() if key != "folder"}
+    unused.add("Folder names", sorted({name for _, trail in placed for name in trail} - used))
+
+
+def _class_depth(
+    files: list[tuple[File, Trail]], classes: Collection[str], must: bool
+) -> int | None:
+    """Finds the level that holds the known classes, or else the first of several folders."""
+    trails, known = {trail for _, trail in files}, set(map(plain, classes))
+    levels = [{t[at] for t in trails if t[at:]} for at in range(max(map(len, trails)))]
+    for depth in [*range(1, len(levels)), *range(len(levels[:1]))]:
+        if set(map(plain, levels[depth])) <= known:
+            return depth
+    for depth, names in enumerate(levels):
+        if len(names) > 1:
+            return depth
+        above = (file.content for file, trail in files if len(trail) <= depth)
+        if any(isinstance(v, Variables) and v.form != "chip" and matrices(v) for v in above):
+            return None
+    return len(levels) - 1 if levels and (must or classes) else None
+
+
+def _check_levels(placed: list[tuple[File, Trail]]) -> None:
+    """Folders that hold the same folders may be angles or days, with the classes below them."""
+    pairs = {(*trail[:2], str(file.facts.get("split"))) for file, trail in placed if trail[1:]}
+    counts = collections.Counter(pair[1:] for pair in pairs)
+    shared = [pair for pair, count in counts.items() if count > 1]
+    same = sorted({lower for lower, _ in shared})
+    if len(shared) > len({split for _, split in shared}) and not all(map(role_of, same)):
+        uppers = listed(sorted(upper for upper, lower, _ in pairs if lower in same), " and ")
+        entry, lower = next((f.entry, t[1]) for f, t in placed if t[1:] and t[1] in same)
+        pattern = "*/" * entry.folders[1:].index(lower) + "{label}/**"
+        raise DataError(
+            f"{uppers} hold the same folders, {listed(same)}, as in {entry.path}. If those are the "
+            "classes, give one as --source and one as --test-source, or read all with --pattern "
+            f"'{pattern}'. If {uppers} are the classes, give --labels {FOLDER_NAMES}."
+        )
+
+
+def _check_file_names(entries: Sequence[Entry]) -> None:
+    """Files such as car_1 and car_2 are of one class, and class1 and class2 of two."""
+    names = {without_split(stem(entry)) for entry in entries}
+    choices: dict[str, str] = {}
+    for pattern in _NUMBERED:
+        labels = {(_match(pattern, entry) or {}).get("label", "") for entry in entries}
+        if "" not in labels and 2 <= len(labels) <= len(names) / 2:
+            choices.setdefault(listed(sorted(label.strip(" _-") for label in labels)), pattern)
+    if choices:
+        each = " or ".join(f"--pattern '{pattern}' ({found})" for found, pattern in choices.items())
+        raise AbsentError(
+            f"The files' names give {len(names)} classes that differ only in how they end: "
+            f"{listed(sorted(names))}. Say which part is the class with {each}, or keep them all "
+            f"with --pattern '{{label}}{entries[0].suffix}'.",
+            "labels",
+        )

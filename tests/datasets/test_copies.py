@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from keras_radar.datasets import Split, hold_out
+from keras_radar.datasets.copies import equal_pairs, near_pairs
+
+
+def twins(shape, count=600):
+    """Sample `i` comes again as `count + i`, rescaled and with a little noise."""
+    rng = np.random.default_rng(0)
+    x = rng.rayleigh(1, (count, *shape))
+    again = 3 * np.abs(x + rng.normal(0, 0.01, x.shape))
+    return np.concatenate([x, again]).astype(np.float32), np.arange(2 * count) % count % 3
+
+
+@pytest.mark.parametrize("shape", [(48, 1), (40, 3, 2), (40, 40, 1), (16, 16, 2)])
+def test_near_copies_are_found_and_nothing_else(shape):
+    x, y = twins(shape)
+    assert near_pairs(x, y).T.tolist() == [[at, at + 600] for at in range(600)]
+    rest, held = hold_out(Split(x, y, {"id": np.arange(1200) % 600}))
+    assert set(rest.meta["id"]).isdisjoint(held.meta["id"])
+    assert np.bincount(held.y).tolist() == [80, 80, 80]
+
+
+def test_equal_samples_are_told_from_those_of_equal_sums():
+    x = np.array([[1, 2], [2, 1], [1, 2], [0, 0], [2, 1], [1, 2]], np.float32)[..., None]
+    assert equal_pairs(x).T.tolist() == [[2, 0], [4, 1], [5, 0]]
+
+
+def test_a_class_that_hardly_varies_is_no_set_of_copies():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    x = (rng.rayleigh(1, (3, 64, 1))[y] + 1e-3 * rng.random((300, 64, 1))).astype(np.float32)
+    assert near_pairs(x, y).size == 0
+
+
+def test_a_class_that_is_one_slow_track_can_still_be_held_out():
+    turn = np.linspace(0, 1, 200)[:, None, None]
+    ends = np.random.default_rng(0).rayleigh(1, (2, 2, 64, 1))
+    x = np.concatenate([turn * a + (1 - turn) * b for a, b in ends]).astype(np.float32)
+    assert np.bincount(hold_out(Split(x, np.arange(400) // 200))[1].y).min() >= 20
