@@ -30,6 +30,7 @@ COMMANDS = """\
 
 # Keras calls and documents these.
 _KERAS_METHODS = {"build", "call", "compute_output_shape", "compute_output_spec", "get_config"}
+_KERAS_METHODS |= {"load_assets", "load_own_variables", "save", "save_assets"}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,6 +7,7 @@ import contextlib
 import difflib
 import math
 import numbers
+import re
 import shlex
 import sys
 from collections.abc import Collection
@@ -78,3 +79,11 @@ def check_range(
             return
     limits = f"of at least {low}" if math.isinf(high) else f"from {low} to {high}"
     raise OptionError(f"{name} must be a {'whole ' * whole}number {limits}, but is {value!r}.")
+
+
+def first_line(error: BaseException) -> str:
+    """Returns the start of another library's error, to be quoted in a message of ours."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines()]
+    # Keras puts a line before the cause for each layer that an error passes through.
+    causes = [line for line in lines if line and not line.startswith("Exception encountered")]
+    return (causes[0][:300].rstrip(".") if causes else type(error).__name__) + "."

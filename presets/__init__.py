@@ -1,1 +1,1 @@
-"""How the presets, and the results of our own models, are made: `python -m presets --help`."""
+"""How the presets are made: `python -m presets --help`."""

@@ -1,17 +1,20 @@
-"""Trains the presets and the results of our own models, and installs the presets."""
+"""Trains the presets, and installs them."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import keras_radar
 from keras_radar.cli.backend import start_keras
 from keras_radar.errors import check_choice
-from presets.plan import JOBS, PRESET_JOBS
+from presets.plan import PRESETS
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
-Names = Annotated[list[str] | None, typer.Argument(help="Jobs of presets/plan.py. Default: all.")]
+Names = Annotated[
+    list[str] | None, typer.Argument(help="Presets of presets/plan.py. Default: all.")
+]
 Discs = Annotated[Path, typer.Option(help="MSTAR as the discs' tree of JPEG files.")]
 Folders = Annotated[Path, typer.Option(help="MSTAR as train/CLASS and test/CLASS folders.")]
 Runs = Annotated[Path, typer.Option(help="The folder of run folders.")]
@@ -23,15 +26,14 @@ def train(
     folders: Folders,
     names: Names = None,
     runs: Runs = Path("runs/presets"),
-    jobs: Annotated[int, typer.Option(help="Processes that share the device.")] = 1,
 ) -> None:
-    """Train the jobs, and write their scores to results.csv."""
+    """Train the presets, each into a run folder."""
     for name in names or ():
-        check_choice("job", name, JOBS)
-    from presets.training import train_jobs
-
-    if not train_jobs(names or list(JOBS), {"discs": discs, "folders": folders}, runs, jobs):
-        raise typer.Exit(1)
+        check_choice("preset", name, PRESETS)
+    for name in names or PRESETS:
+        preset = PRESETS[name]
+        data = preset.data.load({"discs": discs, "folders": folders}, for_training=True)
+        keras_radar.train(preset.model, data, out=runs / name, **preset.options)
 
 
 @app.command()
@@ -44,10 +46,10 @@ def install(
 ) -> None:
     """Copy each preset's first seed into the package, measure it, and write its card."""
     for name in names or ():
-        check_choice("preset", name, PRESET_JOBS)
+        check_choice("preset", name, PRESETS)
     from presets.cards import install_preset
 
-    for name in names or PRESET_JOBS:
+    for name in names or PRESETS:
         install_preset(name, runs / name, {"discs": discs, "folders": folders}, masks)
 
 

@@ -16,7 +16,7 @@ from keras_radar.models import RadarModel
 from keras_radar.models.presets import FOLDER
 from keras_radar.models.storage import read_model
 from keras_radar.runs.records import Run
-from presets.plan import PRESET_JOBS
+from presets.plan import PRESETS
 
 _MSTAR_TERMS = (
     "For research use, and not under the code's licence. Trained on the public release of MSTAR by "
@@ -55,7 +55,7 @@ _TEXT = {
 
 def install_preset(name: str, run: Path, copies: dict[str, Path], masks: Path) -> None:
     """Copies the run's first model into the package, and writes its card."""
-    job, (summary, limits) = PRESET_JOBS[name], _TEXT[name]
+    job, (summary, limits) = PRESETS[name], _TEXT[name]
     write_bytes(FOLDER / f"{name}.keras", (run / "model.keras").read_bytes())
     model, record = read_model(FOLDER / f"{name}.keras"), Run.load(run).record
     scores = []

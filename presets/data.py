@@ -19,13 +19,10 @@ class Data:
     name: str
     protocol: str = "soc"
     copy: str | None = None
-    shots: int | None = None
 
     def __str__(self) -> str:
         copy = {None: " (simulated)", "both": ", both copies"}.get(self.copy, f", {self.copy} copy")
-        return f"{self.name}/{self.protocol}{copy}" + (
-            f", {self.shots} shots" if self.shots else ""
-        )
+        return f"{self.name}/{self.protocol}{copy}"
 
     def load(self, copies: dict[str, Path], *, for_training: bool = False) -> Dataset:
         if self.name == "sim_fleet":
@@ -33,7 +30,7 @@ class Data:
         if self.copy == "both":
             return _joined(*(datasets.load(self.name, copies[c]) for c in ("folders", "discs")))
         source = copies[self.copy] if self.copy else None
-        return datasets.load(self.name, source, self.protocol, shots=self.shots)
+        return datasets.load(self.name, source, self.protocol)
 
 
 def _joined(first: Dataset, second: Dataset) -> Dataset:

@@ -36,7 +36,7 @@ def audit_model(
     labels: tuple[list[str], np.ndarray],
     *,
     masks: dict[int, np.ndarray],
-    other_training: str | None,
+    left_out: int | None,
     samples: int,
     seed: int,
     progress: Callable[[float, str], None],
@@ -48,7 +48,7 @@ def audit_model(
         data: The dataset.
         labels: What `labels_for` gives for the two.
         masks: The user's masks, by position in the test split.
-        other_training: What the model was trained on, if not on this dataset's training split.
+        left_out: The test samples that were dropped as trained on, or `None` if that is unknown.
         samples: How many test samples are altered and explained.
         seed: Draws those, and every alteration.
         progress: Is told the share that is done, and the next check's name.
@@ -59,6 +59,7 @@ def audit_model(
     progress(0, "the score and the data")
     answers = split_probabilities([model], data.test)
     metrics, probabilities = score_answers([model], data, labels, answers), answers[0]
+    metrics["left_out"] = left_out
     names, y = labels
     test, chosen = dataclasses.replace(data.test, y=y), at_random(y, samples, seed)
     given = {i: masks[position] for i, position in enumerate(chosen) if position in masks}
@@ -79,9 +80,7 @@ def audit_model(
     for done, (name, check) in enumerate(rest.items(), 1):
         progress(done / (len(rest) + 1), name.replace("_", " "))
         checks |= run_checks({name: check})
-    outcome, summary = verdict(
-        metrics, checks, other_training=other_training, found_masks=len(given) < len(chosen)
-    )
+    outcome, summary = verdict(metrics, checks, found_masks=len(given) < len(chosen))
     return {
         "verdict": outcome,
         "summary": summary,

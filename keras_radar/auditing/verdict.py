@@ -29,7 +29,6 @@ def verdict(
     metrics: Mapping[str, Any],
     checks: Mapping[str, Finding],
     *,
-    other_training: str | None = None,
     found_masks: bool = False,
 ) -> tuple[str, list[str]]:
     """Returns a key of `ADVICE`, and the same in sentences.
@@ -37,17 +36,16 @@ def verdict(
     Args:
         metrics: The model's scores.
         checks: Every check's result.
-        other_training: What the model was trained on, if not on this dataset's training split.
         found_masks: Whether any mask came from segmentation.
     """
-    raised = alarms(checks)
+    raised, left_out = alarms(checks), metrics["left_out"]
     skipped = [name for name, check in checks.items() if check["status"] == "not_run"]
     # One reason often stops several checks, and is given once.
     gaps = {checks[name]["finding"]: _DECISIVE[name] for name in skipped[::-1] if name in _DECISIVE}
     if raised:
         outcome = "untrustworthy" if raised.keys() & _DECISIVE else "doubtful"
     else:
-        outcome = "inconclusive" if gaps or other_training else "no_fault_found"
+        outcome = "inconclusive" if gaps or left_out is None else "no_fault_found"
 
     low, high = metrics["interval"]
     sentences = [
@@ -55,6 +53,8 @@ def verdict(
         f"(95% interval {low:.1%} to {high:.1%}). {ADVICE[outcome]}",
         *raised.values(),
     ]
+    if recordings := metrics.get("recordings"):
+        sentences.append(f"The interval counts the test split's {recordings:,} recordings.")
     if raised.keys() & _ON_MASKS:
         if found_masks:
             sentences.append(
@@ -64,10 +64,15 @@ def verdict(
     elif "background" in raised and checks["target_blanked"]["status"] == "passed":
         blanked = checks["target_blanked"]["finding"]
         sentences.append(f"This model reads little from the background alone. {blanked}")
-    if other_training:
+    if left_out is None:
         sentences.append(
-            f"The model was trained on {other_training}. The checks for leaks know only the "
-            "training split given here, so it may have seen these test samples."
+            "The model has no whole record of its training samples, so it can't be checked whether "
+            "it has seen these test samples."
+        )
+    elif left_out:
+        sentences.append(
+            f"The model was trained on {left_out:,} more samples of this test split, or on their "
+            "recordings. They are left out of the score and of every check."
         )
     sentences += [f"{gap} {reason}" for reason, gap in reversed(gaps.items())]
     sentences += [

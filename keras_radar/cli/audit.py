@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import DataChoice, with_data
-from keras_radar.cli.options import ModelArgument
+from keras_radar.cli.models import model_and_data, start_for
+from keras_radar.cli.options import CodeOption, ModelArgument
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json, print_table
 from keras_radar.cli.progress import progress_display
 
@@ -26,19 +26,19 @@ def command(
     ] = 500,
     seed: Annotated[int, typer.Option(metavar="N", help="Draws them and their alterations.")] = 0,
     overwrite: OverwriteFlag = False,
+    code: CodeOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Check what a model's score rests on, and say whether to trust it."""
-    start_keras()
-    from keras_radar.runs.records import load_model
-    from keras_radar.runs.sources import simulated_for
+    start_for(model, code=code)
+    from keras_radar.runs.sources import check_apart
     from keras_radar.workflows.auditing import PAGE, audit
 
-    named = data.options.keys() & {"dataset", "source"}
-    dataset = data.load(None if named else simulated_for(load_model(model)))
+    check_apart(model, out)
+    loaded, dataset = model_and_data(model, data)
     with progress_display() as progress:
         record = audit(
-            model,
+            loaded,
             dataset,
             out=out,
             masks=masks,

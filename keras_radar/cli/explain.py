@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import with_layout
-from keras_radar.cli.options import ModelArgument
+from keras_radar.cli.models import start_for
+from keras_radar.cli.options import CodeOption, ModelArgument
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 from keras_radar.cli.progress import progress_display
 from keras_radar.files import csv_text
@@ -31,10 +31,11 @@ def command(
         bool, typer.Option("--from-chips", help="Turn SAR chips into profiles, as predict does.")
     ] = False,
     overwrite: OverwriteFlag = False,
+    code: CodeOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Draw where a model looks in each sample."""
-    start_keras()
+    start_for(model, code=code)
     from keras_radar.workflows.explaining import explain
 
     with progress_display() as progress:

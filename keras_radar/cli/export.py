@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import DataChoice, with_data
-from keras_radar.cli.options import ModelArgument
+from keras_radar.cli.models import model_and_data, start_for
+from keras_radar.cli.options import CodeOption, ModelArgument
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 
 
@@ -33,17 +33,15 @@ def command(
         ),
     ] = None,
     overwrite: OverwriteFlag = False,
+    code: CodeOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Write a model for TensorFlow Serving, ONNX Runtime or LiteRT, checked against Keras."""
-    start_keras()
-    from keras_radar.runs.records import load_model
-    from keras_radar.runs.sources import simulated_for
+    start_for(model, code=code)
     from keras_radar.workflows.exporting import check_request, export
 
     check_request(out, format, quantize, data.given, overwrite)  # Loading data can take minutes.
-    loaded = load_model(model)
-    dataset = data.load(simulated_for(loaded)) if quantize else None
+    loaded, dataset = model_and_data(model, data) if quantize else (model, None)
     result = export(
         loaded, out, format=format, quantize=quantize, data=dataset, overwrite=overwrite
     )
@@ -73,4 +71,6 @@ def _print_result(result: Mapping[str, Any]) -> None:
         print(f"Size: {sizes[0]:.2f} MB in float32, {sizes[1]:.2f} MB in int8")
         print(f"Accuracy: {before:.2%} in float32, {after:.2%} in int8 ({change})")
         print(f"  on {int8['count']:,} test samples of {int8['dataset']}")
+        if int8["left_out"]:
+            print(f"  {int8['left_out']:,} more are left out, since it was trained on them")
         print(f"  {int8['changed_labels']:,} of their labels changed")

@@ -3,6 +3,7 @@
 import ast
 import json
 import reprlib
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,10 +11,27 @@ import typer
 from keras_radar.errors import OptionError
 
 ModelArgument = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A preset, a .keras file or a run folder.")
+    str,
+    typer.Argument(
+        metavar="MODEL", help="A preset, a .keras file, a run folder or FILE.py:FUNCTION."
+    ),
+]
+CodeOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.py", help="Import this file, for the model's own layers."),
+]
+NAME_HELP = "A model from `keras-radar list`, or FILE.py:FUNCTION for one of your own."
+JobsOption = Annotated[
+    int, typer.Option(metavar="N", help="Processes that train at once, sharing the GPU.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster's workers.")
 ]
 RecipeOption = Annotated[
-    str, typer.Option(metavar="best|paper", help="Our strongest recipe, or the paper's.")
+    str,
+    typer.Option(
+        metavar="best|quick|paper", help="Our strongest recipe, a short one, or the paper's."
+    ),
 ]
 EpochsOption = Annotated[int | None, typer.Option(metavar="N", help="Replace the recipe's length.")]
 PrecisionOption = Annotated[

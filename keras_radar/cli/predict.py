@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import with_layout
-from keras_radar.cli.options import ModelArgument
+from keras_radar.cli.models import start_for
+from keras_radar.cli.options import CodeOption, ModelArgument
 from keras_radar.cli.output import JsonFlag, print_json_list
 from keras_radar.files import csv_text
 
@@ -29,10 +29,11 @@ def command(
         bool,
         typer.Option("--from-chips", help="Turn SAR chips into profiles, as mstar_hrrp does."),
     ] = False,
+    code: CodeOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Label samples, as CSV on standard output."""
-    start_keras()
+    start_for(model, code=code)
     from keras_radar.workflows.predicting import predict_in_batches
 
     batches = predict_in_batches(model, inputs, fuse, unknown, {**layout, "from_chips": from_chips})

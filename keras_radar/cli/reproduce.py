@@ -1,15 +1,14 @@
 """`keras-radar reproduce`."""
 
 import itertools
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import DataChoice, with_data
-from keras_radar.cli.options import SeedOption
+from keras_radar.cli.models import start_for
+from keras_radar.cli.options import JobsOption, SchedulerOption, SeedOption
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json, print_table
 from keras_radar.cli.progress import progress_display
 
@@ -34,9 +33,8 @@ def command(
         int | None, typer.Option(metavar="N", help="Replace the budget's repeats.")
     ] = None,
     seed: SeedOption = 0,
-    jobs: Annotated[
-        int, typer.Option(metavar="N", help="Processes that train at once, sharing the GPU.")
-    ] = 1,
+    jobs: JobsOption = 1,
+    scheduler: SchedulerOption = None,
     train: Annotated[
         bool, typer.Option(help="Train what the folder lacks, or only draw what it holds.")
     ] = True,
@@ -44,11 +42,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Rerun the papers' tables and figures. The same command again resumes."""
-    from keras_radar.runs.workers import SHARED_GPU
-
-    for name, value in SHARED_GPU.items() if jobs > 1 else ():
-        os.environ.setdefault(name, value)
-    start_keras()
+    start_for(jobs=jobs)
     from keras_radar.experiments.reproducing import reproduce
 
     with progress_display() as progress:
@@ -60,6 +54,7 @@ def command(
             repeats=repeats,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             train=train,
             overwrite=overwrite,
             progress=progress,

@@ -3,19 +3,28 @@
 from collections.abc import Mapping
 from typing import Any
 
+_FAR_UNDER = 0.15
+
+
+def _interval(ends: list[float]) -> str:
+    return f"(95% interval {ends[0]:.2%} to {ends[1]:.2%})"
+
 
 def print_scores(metrics: Mapping[str, Any]) -> None:
     """Prints the headline figures of `evaluation.score_models`."""
-    low, high = metrics["interval"]
     on = f"on {metrics['count']:,} test samples of {metrics['dataset']}"
-    interval = f"(95% interval {low:.2%} to {high:.2%})"
+    print(f"Accuracy: {metrics['accuracy']:.2%} {_interval(metrics['interval'])} {on}")
+    if recordings := metrics.get("recordings"):
+        print(f"  the interval counts their {recordings:,} recordings")
+    if metrics["left_out"]:
+        print(f"  {metrics['left_out']:,} more are left out, since the model was trained on them")
     if repeats := metrics.get("repeats"):
         spread = f"standard deviation {100 * repeats['std']:.2f} points"
-        print(f"Accuracy: {repeats['mean']:.2%} {on}")
         print(f"  the mean of {len(repeats['accuracies'])} repeats, {spread}")
-        print(f"Ensemble: {metrics['accuracy']:.2%} {interval}")
-    else:
-        print(f"Accuracy: {metrics['accuracy']:.2%} {interval} {on}")
+        interval = _interval(metrics["ensemble_interval"])
+        print(f"Ensemble: {metrics['ensemble_accuracy']:.2%} {interval}")
+    if (worst := metrics.get("worst_class")) and worst["recall"] < metrics["accuracy"] - _FAR_UNDER:
+        print(f"Worst class: {worst['name']}, with a recall of {worst['recall']:.2%}")
     if views := metrics.get("views"):
         print(f"Views: {views['count']} for each answer, drawn {views['drawn']}")
     print(f"Calibration error: {metrics['calibration_error']:.3f}")

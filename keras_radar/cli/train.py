@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import DataChoice, with_data
+from keras_radar.cli.models import start_for
 from keras_radar.cli.options import (
+    NAME_HELP,
     EpochsOption,
     PrecisionOption,
     RecipeOption,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @with_data
 def command(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A model from `keras-radar list`.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help=NAME_HELP)],
     data: DataChoice,
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="The run folder. Default: under runs/.")
@@ -44,15 +45,18 @@ def command(
 ) -> None:
     """Train a model and score it. The same command again resumes it."""
     options = parse_settings(settings, epochs)
-    start_keras()
-    from keras_radar.models.registry import check_options, default_dataset
+    start_for(name, training=True)
+    from keras_radar.models.blueprints import blueprint
+    from keras_radar.runs.sources import is_stored, load_members, recorded_reading
     from keras_radar.workflows.training import train
 
-    check_options(name, options)
-    dataset = data.load(default_dataset(name))
+    model = blueprint(name)
+    model.check_options(options)
+    defaults = recorded_reading(load_members(init)[0]) if init and is_stored(init) else {}
+    dataset = data.load(model.default_dataset, defaults)
     with progress_display() as progress:
         run = train(
-            name,
+            model,
             dataset,
             out=out,
             recipe=recipe,
@@ -67,9 +71,7 @@ def command(
     if not json:
         print_run(run)
         return
-    result = run.metrics | run.record["training"] | {"accuracy": run.accuracy}
-    if "repeats" in result:
-        result["ensemble_accuracy"] = run.metrics["accuracy"]
+    result = run.metrics | run.record["training"]
     result["nearest_neighbour_accuracy"] = run.record["nearest_neighbour_accuracy"]
     paths = {"run": str(run.folder), "report": str(run.report)}
     print_json(result | {"alarms": run.alarms} | paths)

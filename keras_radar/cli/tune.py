@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keras_radar.cli.backend import start_keras
 from keras_radar.cli.data_options import DataChoice, with_data
+from keras_radar.cli.models import start_for
 from keras_radar.cli.options import (
+    NAME_HELP,
     EpochsOption,
     PrecisionOption,
     RecipeOption,
@@ -28,9 +29,7 @@ _SHOWN = 10
 @with_data
 def command(
     data: DataChoice,
-    name: Annotated[
-        str, typer.Argument(metavar="NAME", help="A model from `keras-radar list`.")
-    ] = "itavit",
+    name: Annotated[str, typer.Argument(metavar="NAME", help=NAME_HELP)] = "itavit",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The search's folder. Default: under runs/.")
     ] = None,
@@ -58,15 +57,16 @@ def command(
 ) -> None:
     """Search a grid of options, then train and test the winner. The same command resumes it."""
     options = parse_settings(settings, epochs)
-    start_keras()
-    from keras_radar.models.registry import check_options, default_dataset
+    start_for(name, training=True)
+    from keras_radar.models.blueprints import blueprint
     from keras_radar.workflows.tuning import tune
 
-    check_options(name, options)
-    dataset = data.load(default_dataset(name))
+    model = blueprint(name)
+    model.check_options(options)
+    dataset = data.load(model.default_dataset)
     with progress_display() as progress:
         search = tune(
-            name,
+            model,
             dataset,
             out=out,
             grid=grid,

@@ -4,7 +4,6 @@ import keras
 import numpy as np
 
 from keras_radar.datasets.containers import check_samples
-from keras_radar.errors import OptionError
 from keras_radar.models.base import RadarModel
 from keras_radar.models.batching import (
     check_inputs,
@@ -28,18 +27,6 @@ def check_views(model: keras.Model, x: np.ndarray, what: str = "The input") -> n
     check_samples(x, what)
     check_inputs(model, x[single_views(model, 1)], what)
     return x.astype(np.float32, copy=False)
-
-
-def with_input(model: keras.Model, shape: tuple[int, ...] | None) -> keras.Model:
-    """Gives a subclassed model, which declares no input, one for samples of this shape."""
-    if hasattr(model, "input_shape"):
-        return model
-    if shape is None:
-        raise OptionError(f"The model {model.name} declares no input. Give it arrays or a dataset.")
-    inputs = keras.Input(shape)
-    wrapped = keras.Model(inputs, model(inputs), name=model.name)
-    wrapped.class_names = getattr(model, "class_names", None)
-    return wrapped
 
 
 def view_probabilities(model: keras.Model, x: np.ndarray) -> np.ndarray:

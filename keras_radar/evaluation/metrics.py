@@ -1,6 +1,6 @@
 """Scores of predicted probabilities against labels, as JSON values.
 
-SciPy's statistics and scikit-learn take a second to import, so the usual scores do without them.
+SciPy's statistics and scikit-learn take a second to import, so they are imported when needed.
 """
 
 import math
@@ -19,8 +19,8 @@ CALIBRATION_BINS = 15
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
-def wilson_interval(correct: int, count: int) -> list[float]:
-    """Returns the 95% Wilson interval of an accuracy."""
+def wilson_interval(correct: float, count: float) -> list[float]:
+    """Returns the 95% Wilson interval of an accuracy. The counts need not be whole numbers."""
     middle = (correct + _Z**2 / 2) / (count + _Z**2)
     half = _Z * math.sqrt(correct * (count - correct) / count + _Z**2 / 4) / (count + _Z**2)
     return [
@@ -29,13 +29,34 @@ def wilson_interval(correct: int, count: int) -> list[float]:
     ]
 
 
+def accuracy_interval(
+    accuracies: Sequence[float], count: int, recordings: np.ndarray | None = None
+) -> list[float]:
+    """Returns the 95% interval of the mean accuracy of repeats on one test split.
+
+    It is Wilson's, on as many independent samples as would leave the same doubt.
+
+    Args:
+        accuracies: Each repeat's accuracy. Their spread widens the interval.
+        count: The test samples.
+        recordings: Each sample's recording. The samples of one count as one, and recordings of
+            unequal length as fewer than there are (Kish's effective size).
+    """
+    mean, size = float(np.mean(accuracies)), float(count)
+    if recordings is not None:
+        size = count**2 / float(np.square(np.unique(recordings, return_counts=True)[1]).sum())
+    if (between := mean_interval(accuracies)) and 0 < mean < 1:
+        size = 1 / (1 / size + ((between[1] - mean) / _Z) ** 2 / (mean * (1 - mean)))
+    return wilson_interval(mean * size, size)
+
+
 def mean_interval(values: Sequence[float]) -> list[float] | None:
     """Returns Student's 95% interval of a mean, or `None` for a single value."""
     if len(values) < 2:
         return None
-    from scipy.special import stdtrit
+    from scipy import stats
 
-    half = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values))
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
     return [float(np.mean(values) - half), float(np.mean(values) + half)]
 
 
@@ -70,19 +91,18 @@ def score(
         class_names: The name of each column.
         threshold: The top probability under which a sample is rejected as unknown.
     """
+    from sklearn import metrics
+
     known, confidence = y != UNKNOWN, probabilities.max(axis=1).astype(float)
     if not known.any():
         raise DataError("No test sample belongs to a class of the model, so there is no accuracy.")
     truth, guess = y[known], probabilities.argmax(axis=1)[known]
-    confusion = np.zeros((len(class_names),) * 2, int)
-    np.add.at(confusion, (truth, guess), 1)
-    right, counts, answered = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    correct = int(right.sum())
-    named = {
-        "precision": right / np.maximum(answered, 1),
-        "recall": right / np.maximum(counts, 1),
-        "f1": 2 * right / np.maximum(counts + answered, 1),
-    }
+    labels, correct = np.arange(len(class_names)), int((truth == guess).sum())
+    confusion = metrics.confusion_matrix(truth, guess, labels=labels)
+    *rates, counts = metrics.precision_recall_fscore_support(
+        truth, guess, labels=labels, zero_division=0
+    )
+    named = dict(zip(("precision", "recall", "f1"), rates, strict=True))
     result = {
         "accuracy": correct / len(truth),
         "count": len(truth),
@@ -96,11 +116,9 @@ def score(
         "confusion": confusion.tolist(),
     }
     if not known.all():
-        from sklearn.metrics import roc_auc_score
-
         result["unknown"] = {
             "count": int((~known).sum()),
-            "auroc": float(roc_auc_score(known, confidence)),
+            "auroc": float(metrics.roc_auc_score(known, confidence)),
             "threshold": threshold,
             "unknown_rejected": float(np.mean(confidence[~known] < threshold)),
             "known_rejected": float(np.mean(confidence[known] < threshold)),

@@ -1,5 +1,7 @@
 """Scoring models on a split: labels matched by name, repeats, ensembles and several views."""
 
+import dataclasses
+import logging
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -10,8 +12,11 @@ import numpy as np
 from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
-from keras_radar.evaluation.metrics import mean_interval, score
+from keras_radar.evaluation.metrics import accuracy_interval, score
 from keras_radar.models.batching import check_input_shape, member_probabilities, takes_views
+from keras_radar.models.ensemble import joint_record
+
+log = logging.getLogger(__name__)
 
 
 def fuse_views(probabilities: np.ndarray) -> np.ndarray:
@@ -78,18 +83,62 @@ def split_accuracy(model: keras.Model, split: Split) -> float:
     return float(np.mean(guesses[known] == split.y[known]))
 
 
-def score_models(
-    members: Sequence[keras.Model], data: Dataset, *, views: int = 1
-) -> dict[str, Any]:
-    """Scores the members' averaged probabilities on the test split: see `score`.
+def leave_out_trained(
+    members: Sequence[keras.Model], data: Dataset, *, keep: bool = False
+) -> tuple[Dataset, int | None]:
+    """Drops the test samples and recordings that any of the models was trained on.
 
-    With several members, `"repeats"` has each one's accuracy, their mean, their standard deviation
-    and the mean's interval. With several views, `"views"` says how they were drawn.
+    Args:
+        members: The models.
+        data: The dataset.
+        keep: Whether to warn of such samples, and keep them.
+
+    Returns:
+        The dataset, and how many test samples it has lost: `None` if that can't be checked.
+    """
+    record = joint_record(members)
+    if not (record and record.complete):
+        warnings.warn(
+            f"The model{' started from one that' * bool(record)} has no record of its training "
+            "samples, so it can't be checked whether any are in this test split. Models that "
+            "`train` wrote after release 0.1.0 have one.",
+            DataWarning,
+            stacklevel=3,
+        )
+    if not record:
+        return data, None
+    seen = record.recognise(data)
+    what = "samples, or their recordings," if "group" in data.test.meta else "samples"
+    found = f"{seen.sum():,} of the {len(seen):,} test {what} of {data.title}"
+    if keep and seen.any():
+        message = f"The model was trained on {found}, so this score is too high."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    if keep or not seen.any():
+        return data, 0 if record.complete else None
+    if seen[data.test.y >= 0].all():
+        raise DataError(
+            f"The model was trained on {found}, which leaves none to score. Give a test split "
+            "that it has not seen, or score these with `evaluate --keep-trained`."
+        )
+    log.info("The model was trained on %s. They are left out.", found)
+    return dataclasses.replace(data, test=data.test.take(~seen)), int(seen.sum())
+
+
+def score_models(
+    members: Sequence[keras.Model], data: Dataset, *, views: int = 1, keep_trained: bool = False
+) -> dict[str, Any]:
+    """Scores models on the test samples that they were not trained on: see `score`.
+
+    With several members, `"accuracy"` and `"interval"` are those of their mean, and `"repeats"` has
+    each one's accuracy. `"ensemble_accuracy"` and the other scores are of their averaged
+    probabilities. `"left_out"` counts the samples that `leave_out_trained` dropped.
     """
     _check_fit(members[0], data.test)
+    class_count(members[0])
+    data, left_out = leave_out_trained(members, data, keep=keep_trained)
     labels = labels_for(members[0], data)
     probabilities = split_probabilities(members, data.test, views)
-    return score_answers(members, data, labels, probabilities, views)
+    return score_answers(members, data, labels, probabilities, views) | {"left_out": left_out}
 
 
 def score_answers(
@@ -102,16 +151,24 @@ def score_answers(
     """As `score_models`, from what `labels_for` and `split_probabilities` gave."""
     names, y = labels
     threshold = float(np.mean([getattr(member, "threshold", 0.0) for member in members]))
-    result = {"dataset": data.title, "simulated": data.simulated}
+    result: dict[str, Any] = {"dataset": data.title, "simulated": data.simulated}
     result |= score(probabilities.mean(axis=0), y, names, threshold=threshold)
+    known, right = y >= 0, probabilities.argmax(axis=2) == y
+    each, count = right[:, known].mean(axis=1).tolist(), result["count"]
+    recordings = data.test.meta["group"][known] if "group" in data.test.meta else None
+    result |= {
+        "ensemble_accuracy": result["accuracy"],
+        "ensemble_interval": accuracy_interval([result["accuracy"]], count, recordings),
+        "accuracy": float(np.mean(each)),
+        "interval": accuracy_interval(each, count, recordings),
+        "recordings": None if recordings is None else len(np.unique(recordings)),
+    }
+    recalls = {names[label]: float(right[:, y == label].mean()) for label in np.unique(y[known])}
+    worst = min(recalls, key=recalls.__getitem__)
+    result["worst_class"] = {"name": worst, "recall": recalls[worst]}
     if len(members) > 1:
-        each = (probabilities.argmax(axis=2) == y)[:, y >= 0].mean(axis=1).tolist()
-        result["repeats"] = {
-            "accuracies": each,
-            "mean": float(np.mean(each)),
-            "std": float(np.std(each, ddof=1)),
-            "interval": mean_interval(each),
-        }
+        spread = {"mean": result["accuracy"], "std": float(np.std(each, ddof=1))}
+        result["repeats"] = {"accuracies": each, **spread, "interval": result["interval"]}
     if (count := getattr(members[0], "num_views", views)) > 1:
         drawn = "close in azimuth" if knows_azimuth(data.test) else "at random from one class"
         result["views"] = {"count": count, "drawn": drawn}

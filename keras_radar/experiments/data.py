@@ -52,7 +52,7 @@ class DataSpec:
         """Returns the dataset with its own noise."""
         return read(dataclasses.replace(self, noise=None))
 
-    def load(self) -> Dataset:
+    def __call__(self) -> Dataset:
         """Returns the dataset with the noise that was asked for."""
         data = self.read()
         if self.noise in (None, (data.snr_db, data.clutter)):
@@ -83,7 +83,7 @@ class DataSpec:
 
 @functools.lru_cache(maxsize=4)
 def read(spec: DataSpec) -> Dataset:
-    """Loads a dataset, once for all the cells that a process trains on it."""
+    """Loads a dataset, once for all the configurations that a process trains on it."""
     data = datasets.load(spec.name, protocol=spec.protocol, **json.loads(spec.options))
     data = load_data(data, spec.name, for_training=True)
     if spec.per_class:
@@ -109,5 +109,7 @@ def _content(data: Dataset) -> str:
         flat = split.x.reshape(len(split), -1)
         weights = 1 + np.arange(flat.shape[1]) % 251
         sums = np.abs(np.einsum("ij,j->i", flat, weights, dtype=float))
+        groups = np.unique(split.meta.get("group", []), return_index=True)[1]
+        summary += [sorted(groups.tolist())] if len(groups) else []
         summary += [split.y.tolist(), [f"{total:.3e}" for total in np.bincount(split.y + 1, sums)]]
     return settings_hash({"content": summary})

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 
 @dataclasses.dataclass(frozen=True)
-class Trial:
-    """A model under one condition, on whichever dataset is given.
+class Setup:
+    """A row of a paper's plan: a model under one condition, on whichever dataset is given.
 
     Attributes:
         model: A key of `models.MODELS`.
@@ -28,12 +28,12 @@ class Trial:
 
 @dataclasses.dataclass(frozen=True)
 class Entry:
-    """One number of a table: a metric, summed over weighted trials within each repeat.
+    """One number of a table: a metric, summed over weighted setups within each repeat.
 
     Attributes:
         row: Its row's label.
         column: Its column's label.
-        trials: The weight of each trial. 1 and -1 give a difference on paired seeds.
+        setups: The weight of each setup. 1 and -1 give a difference on paired seeds.
         published: The paper's figure, in the table's unit, if its text gives one.
         metric: A key of `tables.UNITS`. `"class_accuracy"` stands for a column per class, and
             `"confusion"` for a whole matrix: their `published` is by class name.
@@ -41,7 +41,7 @@ class Entry:
 
     row: str
     column: str
-    trials: Mapping[Trial, float]
+    setups: Mapping[Setup, float]
     published: float | Mapping[str, Any] | None = None
     metric: str = "accuracy"
 
@@ -63,7 +63,7 @@ class Experiment:
         summary: One line on what it shows.
         source: Where it is in the paper.
         takes: The kind of data that it runs on.
-        tables: Its numbers. They name every trial that it trains.
+        tables: Its numbers. They name every setup that it trains.
         figures: Its pictures, as keys of `figures.FIGURES`.
         note: What a reader must know to compare it with the paper.
     """
@@ -76,7 +76,7 @@ class Experiment:
     note: str = ""
 
     @property
-    def trials(self) -> list[Trial]:
-        """Every trial, in order of appearance."""
+    def setups(self) -> list[Setup]:
+        """Every setup, in order of appearance."""
         entries = (entry for table in self.tables for entry in table.entries)
-        return list(dict.fromkeys(trial for entry in entries for trial in entry.trials))
+        return list(dict.fromkeys(setup for entry in entries for setup in entry.setups))

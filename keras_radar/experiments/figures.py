@@ -1,4 +1,4 @@
-"""An experiment's figures, from its numbers and its cells' records alone."""
+"""An experiment's figures, from its numbers and its stored records alone."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
@@ -36,12 +36,12 @@ class _Results:
         return [row for row in self.rows if wanted.items() <= row.items()]
 
     def by_row(self, table: Table) -> dict[str, dict[str, Record]]:
-        """Returns the records of a table's single trials, by row and column."""
+        """Returns the records of a table's single setups, by row and column."""
         found: dict[str, dict[str, Record]] = {}
         for entry in table.entries:
-            trial, *others = entry.trials
-            if not others and trial in self.records:
-                found.setdefault(entry.row, {})[entry.column] = self.records[trial]
+            setup, *others = entry.setups
+            if not others and setup in self.records:
+                found.setdefault(entry.row, {})[entry.column] = self.records[setup]
         return found
 
     def first_of_rows(self) -> dict[str, Record]:

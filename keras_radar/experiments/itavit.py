@@ -3,7 +3,7 @@
 import dataclasses
 
 from keras_radar.datasets.afrl_hrrp import CLASS_NAMES
-from keras_radar.experiments.declarations import Entry, Experiment, Table, Trial
+from keras_radar.experiments.declarations import Entry, Experiment, Setup, Table
 
 WITH, WITHOUT = "With the attention loss", "Without"
 
@@ -21,18 +21,18 @@ _TABLE_3 = (
 )
 # SOC, EOC and their average.
 _TABLE_4 = {
-    "GMM": (Trial("gmm"), 44.55, 22.83, 33.69),
-    "LDA": (Trial("lda"), 47.19, 29.06, 38.13),
-    "SVM": (Trial("svm"), 67.05, 33.03, 50.04),
-    "1D-CNN": (Trial("cnn1d"), 92.89, 39.47, 66.18),
-    "1D-RNN": (Trial("rnn1d"), 91.73, 38.28, 65.01),
-    "TACNN": (Trial("tacnn"), 92.80, 41.27, 67.04),
-    "TARAN": (Trial("taran"), 90.85, 43.46, 67.16),
-    "SCRAM": (Trial("scram"), 90.93, 43.09, 67.01),
-    "ConvLSTM": (Trial("convlstm"), 90.24, 40.43, 65.34),
-    "PwAET": (Trial("pwaet"), 93.56, 38.11, 65.84),
-    "ITAViT": (Trial("itavit"), 95.83, 42.63, 69.23),
-    "ITAViT, best recipe": (Trial("itavit", recipe="best"), None, None, None),
+    "GMM": (Setup("gmm"), 44.55, 22.83, 33.69),
+    "LDA": (Setup("lda"), 47.19, 29.06, 38.13),
+    "SVM": (Setup("svm"), 67.05, 33.03, 50.04),
+    "1D-CNN": (Setup("cnn1d"), 92.89, 39.47, 66.18),
+    "1D-RNN": (Setup("rnn1d"), 91.73, 38.28, 65.01),
+    "TACNN": (Setup("tacnn"), 92.80, 41.27, 67.04),
+    "TARAN": (Setup("taran"), 90.85, 43.46, 67.16),
+    "SCRAM": (Setup("scram"), 90.93, 43.09, 67.01),
+    "ConvLSTM": (Setup("convlstm"), 90.24, 40.43, 65.34),
+    "PwAET": (Setup("pwaet"), 93.56, 38.11, 65.84),
+    "ITAViT": (Setup("itavit"), 95.83, 42.63, 69.23),
+    "ITAViT, best recipe": (Setup("itavit", recipe="best"), None, None, None),
 }
 # With and without the PPL.
 _TABLE_5 = {
@@ -62,17 +62,17 @@ _TABLE_8 = {
     "K": ("k", (76.31, 75.67, 0.65)),
 }
 
-_ITAVIT = Trial("itavit")
+_ITAVIT = Setup("itavit")
 
 
 def _with_and_without(
-    row: str, trial: Trial, published: tuple = (None,) * 3, metric: str = "accuracy"
+    row: str, setup: Setup, published: tuple = (None,) * 3, metric: str = "accuracy"
 ) -> list[Entry]:
-    without = dataclasses.replace(trial, options={"attention_weight": 0.0})
-    columns = {WITH: {trial: 1}, WITHOUT: {without: 1}, "Difference": {trial: 1, without: -1}}
+    without = dataclasses.replace(setup, options={"attention_weight": 0.0})
+    columns = {WITH: {setup: 1}, WITHOUT: {without: 1}, "Difference": {setup: 1, without: -1}}
     return [
-        Entry(row, column, trials, figure, metric)
-        for (column, trials), figure in zip(columns.items(), published, strict=True)
+        Entry(row, column, setups, figure, metric)
+        for (column, setups), figure in zip(columns.items(), published, strict=True)
     ]
 
 
@@ -103,8 +103,8 @@ def _comparison() -> Table:
 def _features() -> Table:
     entries = []
     for name, (features, with_ppl, without) in _TABLE_5.items():
-        full = Trial("itavit", options={"features": features})
-        bare = Trial("itavit", options={"features": features, "ppl_dim": 0})
+        full = Setup("itavit", options={"features": features})
+        bare = Setup("itavit", options={"features": features, "ppl_dim": 0})
         entries += [
             Entry(name, "With the PPL", {full: 1}, with_ppl),
             Entry(name, "Without", {bare: 1}, without),
@@ -116,10 +116,10 @@ def _features() -> Table:
 def _patch_size() -> Table:
     entries = []
     for size in _PATCH_SIZES:
-        trial = Trial("itavit", options={"patch_size": size})
+        setup = Setup("itavit", options={"patch_size": size})
         entries += [
-            Entry(str(size), "Accuracy", {trial: 1}, 95.83 if size == 6 else None),
-            Entry(str(size), "MFLOPs", {trial: 1}, metric="mflops"),
+            Entry(str(size), "Accuracy", {setup: 1}, 95.83 if size == 6 else None),
+            Entry(str(size), "MFLOPs", {setup: 1}, metric="mflops"),
         ]
     return Table("Figure 7: accuracy and cost by patch size", "Patch size", entries)
 
@@ -127,15 +127,15 @@ def _patch_size() -> Table:
 def _noise(title: str, condition: str, published: dict) -> Table:
     entries = []
     for snr_db, figures in published.items():
-        trial = Trial("itavit", condition, snr_db=snr_db)
-        entries += _with_and_without(f"{snr_db} dB", trial, figures)
+        setup = Setup("itavit", condition, snr_db=snr_db)
+        entries += _with_and_without(f"{snr_db} dB", setup, figures)
     return Table(f"{title}: accuracy by noise, {condition.upper()}", "SNR", entries)
 
 
 def _clutter() -> Table:
     entries = []
     for name, (law, figures) in _TABLE_8.items():
-        entries += _with_and_without(name, Trial("itavit", snr_db=10, clutter=law), figures)
+        entries += _with_and_without(name, Setup("itavit", snr_db=10, clutter=law), figures)
     return Table("Table 8: accuracy in clutter at 10 dB", "Clutter", entries)
 
 

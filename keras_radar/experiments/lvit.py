@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from keras_radar.experiments.declarations import Entry, Experiment, Table, Trial
+from keras_radar.experiments.declarations import Entry, Experiment, Setup, Table
 
 _SECTION_3_3 = {
     "Accuracy": ("accuracy", 97.75),
@@ -13,15 +13,15 @@ _SECTION_3_3 = {
 # The paper's text gives no other class's accuracy.
 _BY_CLASS = {"BRDM2": 100.0, "D7": 100.0}
 
-_LVIT = Trial("lvit")
-_OURS = {"LViT": _LVIT, "LViT, best recipe": Trial("lvit", recipe="best")}
+_LVIT = Setup("lvit")
+_OURS = {"LViT": _LVIT, "LViT, best recipe": Setup("lvit", recipe="best")}
 _METHODS = {
-    "CDSPP": Trial("cdspp"),
-    "CNN-SVM": Trial("cnn_svm"),
-    "MKSFF-CNN": Trial("mksff_cnn"),
-    "Multi-view CNN": Trial("multiview_cnn"),
-    "Restricted autoencoder": Trial("restricted_autoencoder"),
-    "A-ConvNet": Trial("aconvnet"),
+    "CDSPP": Setup("cdspp"),
+    "CNN-SVM": Setup("cnn_svm"),
+    "MKSFF-CNN": Setup("mksff_cnn"),
+    "Multi-view CNN": Setup("multiview_cnn"),
+    "Restricted autoencoder": Setup("restricted_autoencoder"),
+    "A-ConvNet": Setup("aconvnet"),
     **_OURS,
 }
 _ACCURACIES = {"A-ConvNet": 99.13, "LViT": 97.75}
@@ -32,9 +32,9 @@ _START = "The paper starts LViT from unpublished weights. Ours starts from rando
 def _scores(title: str, condition: str) -> Table:
     entries = []
     for name, standard in _OURS.items():
-        trial = dataclasses.replace(standard, condition=condition)
+        setup = dataclasses.replace(standard, condition=condition)
         entries += [
-            Entry(name, column, {trial: 1}, figure if standard is _LVIT else None, metric)
+            Entry(name, column, {setup: 1}, figure if standard is _LVIT else None, metric)
             for column, (metric, figure) in _SECTION_3_3.items()
         ]
     return Table(f"Section 3.3: {title}", "Method", entries)
@@ -42,10 +42,10 @@ def _scores(title: str, condition: str) -> Table:
 
 def _comparison() -> list[Table]:
     overall, by_class = [], []
-    for name, trial in _METHODS.items():
-        overall.append(Entry(name, "Accuracy", {trial: 1}, _ACCURACIES.get(name)))
-        published = _BY_CLASS if trial is _LVIT else None
-        by_class.append(Entry(name, "", {trial: 1}, published, "class_accuracy"))
+    for name, setup in _METHODS.items():
+        overall.append(Entry(name, "Accuracy", {setup: 1}, _ACCURACIES.get(name)))
+        published = _BY_CLASS if setup is _LVIT else None
+        by_class.append(Entry(name, "", {setup: 1}, published, "class_accuracy"))
     return [
         Table("Accuracy by method", "Method", overall),
         Table("Figure 5: accuracy by class", "Method", by_class),

@@ -1,30 +1,30 @@
-"""Training cells, and measuring all that tables and figures need of them. No weights are kept."""
+"""Measuring all that the papers' tables and figures need. No weights are kept."""
 
 import math
 import platform
-import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from keras_radar import models
 from keras_radar.auditing.baselines import unit_vectors
 from keras_radar.auditing.embedding import tsne
 from keras_radar.datasets import Dataset
-from keras_radar.errors import TrainingError
 from keras_radar.evaluation import score
-from keras_radar.experiments.cells import VARIABLE, Cell
 from keras_radar.explanation.attention import spread_over_input
 from keras_radar.layers import PatchSpan
 from keras_radar.models import RadarModel
 from keras_radar.models.batching import predict_batches, views_for
-from keras_radar.runs.folders import FORMAT_VERSION
-from keras_radar.signal import centre, span
-from keras_radar.training import Member, devices, train_members
-from keras_radar.training.trainer import Progress
+from keras_radar.models.state import standing_in
+from keras_radar.runs.configuration import RunConfiguration
+from keras_radar.runs.runner import Outcome, Trained
+from keras_radar.signal import span
+from keras_radar.training import devices
+from keras_radar.training.trainer import Watch
+
+Settings = Mapping[str | None, dict[str, Any]]
+"""Each configuration's `Planned.settings`, by its record's file."""
 
 Record = dict[str, Any]
 
@@ -33,107 +33,62 @@ _CURVES = ("loss", "accuracy", "attention_loss", "test_accuracy")
 _EXAMPLES = 4
 _CURVE_POINTS = 40
 _STAGES = (0.1, 0.3, 1.0)
-_BATCH_BYTES = 2**22
 
 
-def train_cells(cells: Sequence[Cell], checkpoints: Path, progress: Progress) -> list[Record]:
-    """Trains cells of one family side by side, on the same seeds, and returns their records."""
-    started = time.perf_counter()
-    settings, data = cells[0].settings, cells[0].data.load()
-    keeps, repeats = settings["keeps"], settings["repeats"]
-    members = [
-        Member(models.create(settings["model"], data, seed=seed, **cell.recipe.model_options), seed)
-        for cell in cells
-        for seed in range(settings["seed"], settings["seed"] + repeats)
-    ]
-    tester = _Tester(members[0].model, data, examples="examples" in keeps)
+def watch_test(settings: Settings, configuration: RunConfiguration, data: Dataset) -> Watch | None:
+    """Returns what measures the curves of the papers' figures. Nothing is chosen by them."""
 
     def watch(model: RadarModel) -> dict[str, Any]:
-        scores = tester.scores(tester.outputs(model))
+        scores = _scores(model, data, _outputs(model, model, data))
         return {"test_accuracy": scores["accuracy"], "confusion": scores["confusion"]}
 
-    untrained = watch(members[0].model) if "stages" in keeps else None
-    done = train_members(
-        members,
-        cells[0].recipe,
-        data,
-        checkpoints=checkpoints,
-        watch=watch if "curves" in keeps else None,
-        progress=progress,
-    )
-    if any(done.diverged):
-        raise TrainingError(f"The loss stopped being finite in {sum(done.diverged)} models.")
+    return watch if "curves" in settings[configuration.record_file]["keeps"] else None
 
-    records = []
-    for cell, start in zip(cells, range(0, len(members), repeats), strict=True):
-        own = done.models[start : start + repeats]
-        histories = done.histories[start : start + repeats]
-        outputs = [tester.outputs(model) for model in own]
-        record = {
-            "format_version": FORMAT_VERSION,
-            "settings": cell.settings,
-            "model_options": own[0].options,
-            "dataset": data.title,
-            "simulated": data.simulated,
-            "class_names": list(data.class_names),
-            "repeats": [tester.scores(output) for output in outputs],
-        }
-        if "curves" in keeps:
-            record["curve"] = _mean_curve(histories)
-        if untrained:
-            record["stages"] = _stages([{"epoch": 0, **untrained}, *histories[0]])
-        if "curves" in keeps and data.kind != "chip":
-            record["profiles"] = _profiles(data, own[0], outputs[0])
-        if "examples" in keeps and VARIABLE not in cell.settings["model_options"]:
-            index, points = tsne(outputs[0]["embedding"], seed=settings["seed"])
-            record["tsne"] = {"points": _rounded(points, 3), "y": data.test.y[index].tolist()}
-        records.append(record)
-    training = {
-        "hardware": devices.accelerator() or f"CPU ({platform.machine()})",
-        "backend": keras.backend.backend(),
-        "precision": done.precision,
-        "members": len(members),
-        "seconds": round(done.seconds, 2),
-        "compile_seconds": round(done.compile_seconds, 2),
-        "total_seconds": round(time.perf_counter() - started, 2),
+
+def measure(all_settings: Settings, trained: Trained) -> Outcome:
+    """Returns a configuration's record."""
+    settings, data = all_settings[trained.configuration.record_file], trained.data
+    keeps, first = settings["keeps"], trained.models[0]
+    more = ("embedding", "attention") if "examples" in keeps else ()
+    outputs = [_outputs(trained.runner, model, data, *more) for model in trained.models]
+    hardware = devices.accelerator() or f"CPU ({platform.machine()})"
+    record = {
+        "settings": settings,
+        "model_options": first.options,
+        "dataset": data.title,
+        "simulated": data.simulated,
+        "class_names": list(data.class_names),
+        "repeats": [_scores(first, data, output) for output in outputs],
+        "training": trained.training | {"hardware": hardware, "backend": keras.backend.backend()},
     }
-    return [record | {"training": training} for record in records]
+    if "curves" in keeps:
+        record["curve"] = _mean_curve(trained.histories)
+    if "stages" in keeps:
+        untrained = _outputs(trained.runner, trained.configuration.member(data).model, data)
+        record["stages"] = _stages(
+            [{"epoch": 0, **_scores(first, data, untrained)}, *trained.histories[0]]
+        )
+    if "curves" in keeps and data.kind != "chip":
+        record["profiles"] = _profiles(data, first, outputs[0])
+    if "examples" in keeps and not settings["model_options"]:
+        index, points = tsne(outputs[0]["embedding"], seed=settings["seed"])
+        record["tsne"] = {"points": _rounded(points, 3), "y": data.test.y[index].tolist()}
+    return Outcome(record)
 
 
-class _Tester:
-    """Runs the test split through any of a family's models, with one compilation."""
+def _outputs(runner: RadarModel, model: RadarModel, data: Dataset, *more: str) -> Any:
+    with standing_in(runner, model) as compiled:
+        probe = compiled.probe("probabilities", *more)
+        return predict_batches(probe, data.test.x, views_for(model, data.test))
 
-    def __init__(self, runner: RadarModel, data: Dataset, *, examples: bool) -> None:
-        self.runner, self.data, self.x = runner, data, data.test.x
-        self.names = ("probabilities", "embedding", "attention") if examples else ("probabilities",)
-        self.views = views_for(runner, data.test)
-        if size := runner.crop_size:
-            self.x = centre(self.x, size)
-        # Processes that share a GPU wait their turn at every batch, so batches are few.
-        batches = math.ceil(max(self.x.nbytes / _BATCH_BYTES, len(self.x) / 1024))
-        self.batch_size = math.ceil(len(self.x) / batches)
-        if examples:
-            by_patch = PatchSpan(runner.options["patch_size"])(self.x)
-            self.span = unit_vectors(keras.ops.convert_to_numpy(by_patch))
 
-    def outputs(self, model: RadarModel) -> dict[str, np.ndarray]:
-        """Returns the model's outputs. The runner's own weights are left as they were."""
-        own = self.runner.get_weights() if model is not self.runner else None
-        # Fitting may give a model of other sizes, which must run by itself.
-        if own is None or [w.shape for w in own] != [tuple(w.shape) for w in model.weights]:
-            return predict_batches(model.probe(*self.names), self.x, self.views, self.batch_size)
-        self.runner.set_weights(model.get_weights())
-        outputs = self.outputs(self.runner)
-        self.runner.set_weights(own)
-        return outputs
-
-    def scores(self, outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """Returns one repeat's scores."""
-        scores = score(outputs["probabilities"], self.data.test.y, self.data.class_names)
-        if "attention" in outputs:
-            products = unit_vectors(outputs["attention"]) * self.span
-            scores["span_correlation"] = float(products.sum(axis=1).mean())
-        return {name: scores[name] for name in _SCORES if name in scores}
+def _scores(model: RadarModel, data: Dataset, outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    scores = score(outputs["probabilities"], data.test.y, data.class_names)
+    if "attention" in outputs:
+        by_patch = keras.ops.convert_to_numpy(PatchSpan(model.options["patch_size"])(data.test.x))
+        products = unit_vectors(outputs["attention"]) * unit_vectors(by_patch)
+        scores["span_correlation"] = float(products.sum(axis=1).mean())
+    return {name: scores[name] for name in _SCORES if name in scores}
 
 
 def _rounded(values: Any, digits: int = 4) -> Any:

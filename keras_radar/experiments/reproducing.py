@@ -1,6 +1,7 @@
 """`reproduce`: from experiments' names to their tables, figures and page."""
 
 import dataclasses
+import functools
 import json
 import os
 import shlex
@@ -16,18 +17,17 @@ from keras_radar.errors import DataError, OptionError, check_choice, check_range
 from keras_radar.experiments import data as experiment_data
 from keras_radar.experiments.budgets import BUDGETS, Budget
 from keras_radar.experiments.catalogue import experiments_named
-from keras_radar.experiments.cells import Cell, make_cell
+from keras_radar.experiments.configurations import Planned, plan_setup
 from keras_radar.experiments.data import PATH_OPTIONS, DataSpec
-from keras_radar.experiments.declarations import Experiment, Trial
+from keras_radar.experiments.declarations import Experiment, Setup
 from keras_radar.experiments.publishing import Plans, publish
-from keras_radar.experiments.runner import train_missing
+from keras_radar.experiments.records import measure, watch_test
 from keras_radar.experiments.tables import Row
 from keras_radar.runs.folders import claim_folder
 from keras_radar.runs.limits import MAX_REPEATS, MAX_SEED
+from keras_radar.runs.runner import run_trainings
+from keras_radar.runs.workers import MAX_JOBS
 from keras_radar.training.trainer import Progress
-
-MAX_JOBS = 256
-"""The most processes that train at once."""
 
 _SIMULATED = {"profiles": "sim_hrrp", "chips": "sim_sar"}
 _SMOKE_AZIMUTH_STEP_DEG = 60.0
@@ -60,6 +60,7 @@ def reproduce(
     repeats: int | None = None,
     seed: int = 0,
     jobs: int = 1,
+    scheduler: str | None = None,
     train: bool = True,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -67,7 +68,7 @@ def reproduce(
 ) -> Reproduction:
     """Reruns experiments of the papers, and writes their CSV files, figures and one page.
 
-    Each configuration is trained once and stored under `out/cells`, where later calls find it.
+    Each configuration is trained once and stored under `out/records`, where later calls find it.
 
     Args:
         experiments: The name of an experiment or a group, or several.
@@ -77,10 +78,10 @@ def reproduce(
         epochs: Replaces the budget's length, for every model.
         repeats: Replaces the budget's repeats.
         seed: The first repeat's seed.
-        jobs: How many processes train at once. Above 1, a script must call this function under
-            `if __name__ == "__main__":`.
+        jobs: How many processes train at once.
+        scheduler: The address of a Dask cluster, whose workers train instead.
         train: Whether to train what `out` lacks. If not, only what it holds is drawn.
-        overwrite: Whether to remove first what keras-radar wrote in `out`, cells included.
+        overwrite: Whether to remove first what keras-radar wrote in `out`, records included.
         progress: Is told a task's name, the share of it that is done, and a note.
         **data_options: Arguments of `datasets.load`, such as `source`, with `data_seed` for its
             `seed`. A `protocol` takes the place of `soc`.
@@ -90,17 +91,31 @@ def reproduce(
     check_range("seed", seed, 0, MAX_SEED, whole=True)
     check_range("jobs", jobs, 1, MAX_JOBS, whole=True)
     if overwrite and not train:
-        raise OptionError("--overwrite removes the cells that --no-train draws. Leave one out.")
+        raise OptionError("--overwrite removes the records that --no-train draws. Leave one out.")
     given = {"budget": budget, "epochs": epochs, "repeats": repeats, "seed": seed or None}
     command = _command(names, {"dataset": dataset} | given, data_options)
     try:
         plans, left_out = _plan(chosen, dataset, data_options, effort, seed)
         with claim_folder(out, "reproduce", {}, overwrite=overwrite) as folder:
-            cells = [cell for plan in plans.values() for cell in plan.values()]
-            failures = train_missing(cells, folder, jobs, progress) if train else {}
-            stored = {cell.file for cell in cells if (folder.path / cell.file).exists()}
-            for title in dict.fromkeys(cell.title for cell in cells if cell.file not in stored):
-                left_out.append(f"{title}: {failures.get(title, 'not trained.')}")
+            planned = {one.file: one for plan in plans.values() for one in plan.values()}
+            configurations = [one.configuration for one in planned.values()]
+            settings: Any = {file: one.settings for file, one in planned.items()}
+            done = run_trainings(
+                configurations if train else [],
+                functools.partial(measure, settings),
+                folder,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=progress,
+                watch=functools.partial(watch_test, settings),
+            )
+            failures = {configurations[i].title: one.reason for i, one in done if one.error}
+            missing = [
+                one.configuration.title
+                for one in planned.values()
+                if not (folder.path / one.file).exists()
+            ]
+            left_out += [f"{title}: {failures.get(title, 'not trained.')}" for title in missing]
             run = {"budget": budget, "command": command}
             tables, page = publish(plans, folder, "+".join(names), run, left_out)
     finally:
@@ -127,8 +142,8 @@ def _plan(
     budget: Budget,
     seed: int,
 ) -> tuple[Plans, list[str]]:
-    """Returns each experiment's cells, and what the data can't supply."""
-    plans: dict[str, dict[Trial, Cell]] = {}
+    """Returns each experiment's run configurations, and what the data can't supply."""
+    plans: dict[str, dict[Setup, Planned]] = {}
     left_out: dict[str, None] = {}
     for name, experiment in experiments.items():
         spec = _data_spec(dataset, experiment.takes, options, budget)
@@ -136,14 +151,14 @@ def _plan(
             left_out[f"{name} takes {experiment.takes}, which {spec.name} does not hold."] = None
             continue
         plans[name], lacking = {}, set()
-        for trial in experiment.trials:
+        for setup in experiment.setups:
             try:
-                if trial.condition not in lacking:
-                    plans[name][trial] = make_cell(trial, spec, budget, seed)
+                if setup.condition not in lacking:
+                    plans[name][setup] = plan_setup(setup, spec, budget, seed)
             except DataError as error:
                 # Only a condition other than `soc` can fail to load, and once is enough.
-                lacking |= {trial.condition} - {"soc"}
-                part = trial.condition if trial.condition in lacking else "some rows"
+                lacking |= {setup.condition} - {"soc"}
+                part = setup.condition if setup.condition in lacking else "some rows"
                 line = f"{name} goes without {part}: {error}"
                 for key in PATH_OPTIONS:
                     for path in json.loads(spec.options).get(key, ()):

@@ -1,4 +1,4 @@
-"""An experiment's numbers, from its cells' records alone."""
+"""An experiment's numbers, from its stored records alone."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from keras_radar.evaluation import mean_interval, wilson_interval
-from keras_radar.experiments.declarations import Entry, Experiment, Trial
+from keras_radar.experiments.declarations import Entry, Experiment, Setup
 from keras_radar.experiments.flops import itavit_flops
 from keras_radar.experiments.records import Record
 
 Row = dict[str, Any]
-Records = Mapping[Trial, Record]
+Records = Mapping[Setup, Record]
 
 UNITS = {
     **dict.fromkeys(("accuracy", "precision", "recall", "f1", "class_accuracy", "confusion"), "%"),
@@ -22,12 +22,12 @@ UNITS = {
 
 
 def table_rows(experiment: Experiment, records: Records) -> list[Row]:
-    """Returns a row for each number whose trials all have a record."""
+    """Returns a row for each number whose setups all have a record."""
     rows = []
     for table in experiment.tables:
         for entry in table.entries:
-            if all(trial in records for trial in entry.trials):
-                used = [records[trial] for trial in entry.trials]
+            if all(setup in records for setup in entry.setups):
+                used = [records[setup] for setup in entry.setups]
                 setting = _setting(used)
                 rows += [{"table": table.title} | row | setting for row in _numbers(entry, used)]
     return rows
@@ -38,7 +38,7 @@ def _numbers(entry: Entry, records: Sequence[Record]) -> Iterator[Row]:
     confusions = np.array([repeat["confusion"] for repeat in scores])
     counts = confusions[0].sum(axis=1)
     if entry.metric not in ("confusion", "class_accuracy"):
-        terms = zip(entry.trials.values(), records, strict=True)
+        terms = zip(entry.setups.values(), records, strict=True)
         values = sum(weight * _values(record, entry.metric) for weight, record in terms)
         count = int(counts.sum()) if len(records) == 1 else None
         yield _row(entry, entry.row, entry.column, np.asarray(values), count, entry.published)
@@ -68,7 +68,7 @@ def _row(
     interval, over = mean_interval(values.tolist()), "repeats"
     if not interval and count and entry.metric in ("accuracy", "class_accuracy", "confusion"):
         interval, over = wilson_interval(round(values[0] * count), count), "test samples"
-    difference = min(entry.trials.values()) < 0
+    difference = min(entry.setups.values()) < 0
     if interval and unit == "%" and not difference:
         interval = np.clip(interval, 0, 1).tolist()
     scale = 100 if unit == "%" else 1

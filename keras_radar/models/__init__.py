@@ -6,11 +6,13 @@ from typing import Any
 
 from keras_radar.models import chips, profiles
 from keras_radar.models.base import CHIPS, PROFILES, RadarModel, classify
+from keras_radar.models.blueprints import create, recipe_for
 from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.ensemble import Ensemble
 from keras_radar.models.inputs import chip_input, profile_input
+from keras_radar.models.own import OwnModel
 from keras_radar.models.presets import PRESETS, from_preset
-from keras_radar.models.registry import MODELS, create, recipe_for, register
+from keras_radar.models.registry import MODELS, register
 
 __all__ = [
     "CHIPS",
@@ -18,6 +20,7 @@ __all__ = [
     "PRESETS",
     "PROFILES",
     "Ensemble",
+    "OwnModel",
     "RadarModel",
     "chip_input",
     "classify",

@@ -6,12 +6,14 @@ import inspect
 import json
 import types
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
 import numpy as np
 
 from keras_radar.datasets import Split
+from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import OptionError, check_choice, check_range
 from keras_radar.layers import Calibration
 from keras_radar.models.batching import check_input_shape, check_inputs, predict_batches
@@ -23,6 +25,8 @@ PROFILES = ("polarimetric", "amplitude")
 """The `kinds` of a model for range profiles."""
 CHIPS = ("chip",)
 """The `kinds` of a model for SAR chips."""
+
+_RECORD_FILE = "training_record.npz"
 
 VARIABLE_OPTIONS = ("attention_weight",)
 """The options that are held in a variable, and so leave the compiled network as it is."""
@@ -95,7 +99,7 @@ class RadarModel(SideLosses, keras.Model):
             bound.apply_defaults()
             given = dict(list(bound.arguments.items())[1:])
             given |= given.pop("kwargs", {})
-            self._untracked.options = json.dumps(given, default=_as_json)
+            self._untracked.options = functools.cache(lambda: json.dumps(given, default=_as_json))
 
         recording.__signature__ = signature  # type: ignore[attr-defined]
         cls.__init__ = recording  # type: ignore[method-assign, assignment]
@@ -134,7 +138,7 @@ class RadarModel(SideLosses, keras.Model):
         tensors |= {} if attention is None else {"attention": attention}
         tensors |= {f"attention_scores_{i}": t for i, t in enumerate(attention_scores)}
         # Keras would otherwise save the probes as parts of this model.
-        self._untracked = types.SimpleNamespace(tensors=tensors, probes={})
+        self._untracked = types.SimpleNamespace(tensors=tensors, probes={}, record=None)
 
     @classmethod
     def option_names(cls) -> list[str]:
@@ -143,7 +147,7 @@ class RadarModel(SideLosses, keras.Model):
         return [name for name in parameters if name != "kwargs"]
 
     def get_config(self) -> dict[str, Any]:
-        return json.loads(self._untracked.options) | {
+        return json.loads(self._untracked.options()) | {
             "class_names": None if self.class_names is None else list(self.class_names),
             "trained_on": self.trained_on,
             "name": self.name,
@@ -164,8 +168,25 @@ class RadarModel(SideLosses, keras.Model):
     @property
     def options(self) -> dict[str, Any]:
         """The values of `option_names` that the model was built with."""
-        given = json.loads(self._untracked.options)
+        given = json.loads(self._untracked.options())
         return {name: given[name] for name in self.option_names()}
+
+    @property
+    def training_record(self) -> TrainingRecord | None:
+        """What `train` trained it on, as hashes. Saved `.keras` files keep it."""
+        return self._untracked.record
+
+    @training_record.setter
+    def training_record(self, record: TrainingRecord | None) -> None:
+        self._untracked.record = record
+
+    def save_assets(self, dir_path: str) -> None:
+        if self.training_record:
+            self.training_record.save(Path(dir_path, _RECORD_FILE))
+
+    def load_assets(self, dir_path: str | None) -> None:
+        if dir_path and Path(dir_path, _RECORD_FILE).exists():
+            self.training_record = TrainingRecord.load(Path(dir_path, _RECORD_FILE))
 
     @property
     def network_key(self) -> str | None:

@@ -79,7 +79,8 @@ def predict_batches(
     )
 
 
-def _are_probabilities(scores: np.ndarray) -> bool:
+def are_probabilities(scores: np.ndarray) -> bool:
+    """Tells whether each row of scores sums to 1, with none negative."""
     return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=-1), 1, atol=1e-2))
 
 
@@ -87,7 +88,7 @@ def gives_logits(model: keras.Model, example: np.ndarray) -> bool:
     """Tells whether the model lacks a final softmax, trying it on `example` if need be."""
     if isinstance(model.layers[-1], Calibration):
         return model.layers[-1].activation is None
-    return not _are_probabilities(predict_batches(model, example))
+    return not are_probabilities(predict_batches(model, example))
 
 
 def probabilities(model: keras.Model, x: np.ndarray, index: np.ndarray | None = None) -> np.ndarray:
@@ -95,7 +96,7 @@ def probabilities(model: keras.Model, x: np.ndarray, index: np.ndarray | None = 
     scores = predict_batches(model, x, index)
     if not np.isfinite(scores).all():
         raise DataError(f"The model {model.name} gives NaN on finite samples. Train it again.")
-    return scores if _are_probabilities(scores) else scipy.special.softmax(scores, axis=-1)
+    return scores if are_probabilities(scores) else scipy.special.softmax(scores, axis=-1)
 
 
 def member_probabilities(

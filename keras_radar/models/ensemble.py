@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import OptionError
 from keras_radar.layers.base import serializable
 from keras_radar.models.base import RadarModel
@@ -58,6 +59,7 @@ class Ensemble(RadarModel):
             **{"class_names": first.class_names, "trained_on": first.trained_on, **kwargs},
         )
         self._untracked.members = models
+        self.training_record = joint_record(models)
         if hasattr(first, "num_views"):
             self.num_views = first.num_views
         self.calibration.threshold.assign(np.mean([model.threshold for model in models]))
@@ -68,6 +70,10 @@ class Ensemble(RadarModel):
         return self._untracked.members
 
     @property
+    def network_key(self) -> None:
+        return None
+
+    @property
     def crop_size(self) -> int | None:
         return max(member.crop_size or 0 for member in self.members) or None
 
@@ -75,3 +81,15 @@ class Ensemble(RadarModel):
 def members_of(model: keras.Model) -> list[keras.Model]:
     """Returns an ensemble's members, or any other model alone."""
     return model.members if isinstance(model, Ensemble) else [model]
+
+
+def joint_record(models: Sequence[keras.Model]) -> TrainingRecord | None:
+    """Returns the record of all that any of the models was trained on, if any has one."""
+    records = [getattr(model, "training_record", None) for model in models]
+    first = next(filter(None, records), None)
+    return first if all(record is first for record in records) else first.joined(records)  # type: ignore[union-attr]
+
+
+def joined(members: Sequence[keras.Model]) -> keras.Model:
+    """Returns a single model as it is, and several as an `Ensemble`."""
+    return members[0] if len(members) == 1 else Ensemble(members)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import keras
 
-from keras_radar.errors import DataError
+from keras_radar.errors import DataError, first_line
 from keras_radar.files import write_whole
 
 
@@ -22,8 +22,9 @@ def read_model(path: Path) -> keras.Model:
     try:
         return keras.saving.load_model(path, compile=False)
     except Exception as error:  # A damaged file can fail anywhere in ZIP, JSON, HDF5 or Keras.
-        cause = str(error).strip().partition("\n")[0][:300]
+        if "TorchGraph" in str(error) and keras.backend.backend() != "torch":
+            raise DataError(f"{path} holds a torch module. Set KERAS_BACKEND=torch.") from error
         raise DataError(
-            f"Can't load the model {path}: {cause} If it has layers of your own, import them and "
-            "call keras-radar from Python."
+            f"Can't load the model {path}: {first_line(error)} If it has layers of your own, "
+            "register them, or on the command line name their file with --code FILE.py."
         ) from error

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from keras_radar.datasets import Dataset
 from keras_radar.explanation.attention import has_attention, spread_over_input
-from keras_radar.models import RadarModel
+from keras_radar.models import OwnModel, RadarModel
 from keras_radar.reports.attention import chip_attention_figure, profile_attention_figure
 from keras_radar.reports.figures import confusion_figure, curve_figure, label
 from keras_radar.reports.page import render
@@ -28,7 +28,7 @@ def run_report(
     return render(
         "run.html",
         record=record,
-        model_name=type(model).__name__,
+        model_name=model.name if isinstance(model, OwnModel) else type(model).__name__,
         confusion=confusion_figure(metrics["confusion"], list(metrics["classes"]), data.title),
         curves=_curves(histories, (record["pilot"] or {}).get("history")),
         attention=_attention(model, data) if has_attention(model) else [],

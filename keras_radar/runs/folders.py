@@ -5,9 +5,8 @@ import hashlib
 import json
 import os
 import re
-import reprlib
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,15 @@ import filelock
 
 from keras_radar.datasets import Dataset
 from keras_radar.errors import OutputError
-from keras_radar.files import PARTIAL_PREFIX, cannot_write, write_json
+from keras_radar.files import PARTIAL_PREFIX, cannot_write, write_bytes, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The version of the records in output folders. A change that older code would misread adds 1."""
 
 _MANIFEST = ".keras-radar.json"
 _LOCK = ".keras-radar.lock"
 _SCRATCH = ".keras-radar-scratch"
 _DELETE_IT = "Delete it, and give the command that wrote it again."
-_MANIFEST_SHAPE = {"job": str, "settings": dict, "files": [str]}
 
 
 def settings_hash(settings: Mapping[str, Any]) -> str:
@@ -32,9 +30,13 @@ def settings_hash(settings: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
 
 
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def default_folder(name: str, data: Dataset, settings: Mapping[str, Any]) -> Path:
     """Returns a folder under `runs/` that other settings never share."""
-    title = re.sub(r"\W+", "-", f"{name.lower()}-{data.name}-{data.protocol}")
+    title = re.sub(r"\W+", "-", f"{name.lower()}-{data.title.removesuffix(' (simulated)')}")
     return Path("runs", f"{title}-{settings_hash(settings)}")
 
 
@@ -52,6 +54,7 @@ class OutputFolder:
     def files(self, names: Iterable[str]) -> list[Path]:
         """Lists files, by their relative paths, as ours, and returns where to write them."""
         names, listed = list(names), set(self._manifest["files"])
+        self._check_inside(names)
         new = [name for name in dict.fromkeys(names) if name not in listed]
         for name in new:
             if os.path.lexists(self.path / name):
@@ -68,6 +71,41 @@ class OutputFolder:
         """Does what `files` does, for one file."""
         return self.files([name])[0]
 
+    def write(self, contents: Mapping[str, str | bytes]) -> None:
+        """Writes files in order, by their relative paths. None replaces one that was edited."""
+        self.check_unchanged(contents)
+        paths, hashes = self.files(contents), self._manifest.setdefault("hashes", {})
+        encoded = [
+            text.encode(errors="backslashreplace") if isinstance(text, str) else text
+            for text in contents.values()
+        ]
+        for name, path, content in zip(contents, paths, encoded, strict=True):
+            # After a kill, the file may be either the old or the new one.
+            old = [_hash(path.read_bytes())] if path.exists() else []
+            hashes[name] = [*old, _hash(content)]
+        write_json(self.path / _MANIFEST, self._manifest)
+        for path, content in zip(paths, encoded, strict=True):
+            write_bytes(path, content)
+
+    def check_unchanged(self, names: Iterable[str]) -> None:
+        """Raises `OutputError` if any of these files differs from what `write` wrote."""
+        for name in names:
+            path, known = self.path / name, self._manifest.get("hashes", {}).get(name)
+            if known and path.is_file() and _hash(path.read_bytes()) not in known:
+                raise OutputError(
+                    f"{path} has changed since keras-radar wrote it, and would be lost. Move or "
+                    "delete it, or choose another --out."
+                )
+
+    def _check_inside(self, names: Iterable[str | Path]) -> None:
+        root = self.path.resolve()
+        for path in (name if isinstance(name, Path) else self.path / name for name in names):
+            if not path.resolve().is_relative_to(root):
+                raise OutputError(
+                    f"{path} leads out of {self.path} through a link, and keras-radar writes only "
+                    "inside that folder. Remove the link, or choose another --out."
+                )
+
     def clear_scratch(self) -> None:
         """Removes the checkpoints."""
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -75,11 +113,13 @@ class OutputFolder:
     def _remove_partial_files(self) -> None:
         # Other subfolders are not ours: another job may be writing in one.
         own = {(self.path / name).parent for name in (_MANIFEST, *self._manifest["files"])}
-        for parent in own:
+        for parent in (one for one in own if one.resolve().is_relative_to(self.path.resolve())):
             for partial in parent.glob(f"{PARTIAL_PREFIX}*"):
                 shutil.rmtree(partial, ignore_errors=True)
 
     def _clear(self) -> None:
+        self.check_unchanged(self._manifest["files"])
+        self._check_inside([_SCRATCH])
         self.clear_scratch()
         self._remove_partial_files()
         root = self.path.resolve()
@@ -99,7 +139,6 @@ def claim_folder(
     settings: Mapping[str, Any],
     *,
     overwrite: bool = False,
-    defaults: Mapping[str, Any] | None = None,
 ) -> Iterator[OutputFolder]:
     """Holds an output folder for a job.
 
@@ -111,18 +150,16 @@ def claim_folder(
         job: What writes there, such as `"train"`.
         settings: The JSON values that the results depend on.
         overwrite: Whether to start afresh.
-        defaults: The value of each setting, at any depth, that an earlier release's folder lacks.
     """
     path = Path(path).expanduser()
     wanted = json.loads(json.dumps({"job": job, "settings": settings}))
-    defaults = json.loads(json.dumps(defaults or {}, default=repr))
     with contextlib.ExitStack() as stack:
         try:
             # This comes before the lock too, so that a refused folder is left untouched.
-            _stored_manifest(path, wanted, overwrite, defaults)
+            _stored_manifest(path, wanted, overwrite)
             path.mkdir(parents=True, exist_ok=True)
             stack.enter_context(filelock.FileLock(path / _LOCK, blocking=False))
-            manifest = _stored_manifest(path, wanted, overwrite, defaults)
+            manifest = _stored_manifest(path, wanted, overwrite)
             if overwrite:
                 OutputFolder(path, manifest or {"files": []})._clear()
         except filelock.Timeout:
@@ -135,34 +172,32 @@ def claim_folder(
             manifest = {"format_version": FORMAT_VERSION, **wanted, "files": []}
             write_json(path / _MANIFEST, manifest)
         folder = OutputFolder(path, manifest)
+        folder._check_inside([_SCRATCH, *folder.scratch.rglob("*")])
         folder._remove_partial_files()
         yield folder
 
 
 def read_record(
-    path: Path, shape: Mapping[str, Any] | None = None, advice: str = _DELETE_IT
+    path: Path, check: Callable[[dict[str, Any]], Any] = dict, advice: str = _DELETE_IT
 ) -> dict[str, Any]:
-    """Reads a JSON file that keras-radar wrote, and checks its `format_version` and its shape.
+    """Reads a JSON file that keras-radar wrote, and checks its `format_version`.
 
     Args:
         path: The file.
-        shape: The entries that the caller needs. Each is a type, a dict like this one, or a list
-            with the shape of every item. A list of two shapes takes two items. An entry whose name
-            ends in `?` may be missing, and `*` stands for every entry.
+        check: Uses the entries that the caller needs. If it fails, the file is damaged.
         advice: What the user can do about a damaged file.
     """
     try:
         record = json.loads(path.read_bytes())
-        _check_shape(record, {"format_version": int}, "the record")
-        version = record["format_version"]
-        if 1 <= version <= FORMAT_VERSION:
-            _check_shape(record, shape or {}, "the record")
+        if 1 <= (version := record["format_version"]) <= FORMAT_VERSION:
+            check(record)
             return record
     except OSError as error:
         raise OutputError(f"Can't read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise OutputError(
-            f"{path} is damaged, or is not keras-radar's: {error}. {advice}"
+            f"{path} is damaged, or is not keras-radar's: {cause}. {advice}"
         ) from error
     raise OutputError(
         f"{path} has format version {version}, but this keras-radar reads up to version "
@@ -170,24 +205,7 @@ def read_record(
     )
 
 
-def _check_shape(value: Any, shape: Any, name: str) -> None:
-    fits = isinstance(value, type(shape) if isinstance(shape, dict | list) else shape)
-    if not fits or (isinstance(shape, list) and len(shape) not in (1, len(value))):
-        raise ValueError(f"{name} is {reprlib.repr(value)}")
-    if isinstance(shape, list):
-        for item in value:
-            _check_shape(item, shape[0], f"an entry of {name}")
-    elif isinstance(shape, dict):
-        for key, part in (dict.fromkeys(value, shape["*"]) if "*" in shape else shape).items():
-            if (entry := key.removesuffix("?")) in value:
-                _check_shape(value[entry], part, entry)
-            elif entry == key:
-                raise ValueError(f"{entry} is missing")
-
-
-def _stored_manifest(
-    path: Path, wanted: dict[str, Any], overwrite: bool, defaults: Mapping[str, Any]
-) -> dict[str, Any] | None:
+def _stored_manifest(path: Path, wanted: dict[str, Any], overwrite: bool) -> dict[str, Any] | None:
     advice = "Choose another --out, or give --overwrite to replace what keras-radar wrote there."
     names = [entry.name for entry in path.iterdir()] if path.exists() else []
     if _MANIFEST not in names:
@@ -196,24 +214,24 @@ def _stored_manifest(
             raise OutputError(f"{path} holds other files, such as {min(others)}. {advice}")
         return None
     stored = read_record(
-        path / _MANIFEST, _MANIFEST_SHAPE, "Choose another --out, or remove that folder."
+        path / _MANIFEST,
+        lambda one: (one["job"], {**one["settings"]}, "".join(one["files"])),
+        "Choose another --out, or remove that folder.",
     )
     if not overwrite and stored["job"] != wanted["job"]:
         raise OutputError(
             f"{path} holds the results of `{stored['job']}`, which --overwrite would delete. "
             "Choose another --out."
         )
-    changed = list(_differences(stored["settings"], wanted["settings"], defaults))
+    changed = list(_differences(stored["settings"], wanted["settings"]))
     if changed and not overwrite:
         raise OutputError(f"{path} holds work with other settings ({', '.join(changed)}). {advice}")
     return stored
 
 
-def _differences(
-    old: dict[str, Any], new: dict[str, Any], defaults: Mapping[str, Any]
-) -> Iterator[str]:
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     for name in dict.fromkeys([*old, *new]):
         if isinstance(old.get(name), dict) and isinstance(new.get(name), dict):
-            yield from _differences(old[name], new[name], defaults)
-        elif old.get(name, defaults.get(name)) != new.get(name, defaults.get(name)):
+            yield from _differences(old[name], new[name])
+        elif old.get(name) != new.get(name):
             yield name

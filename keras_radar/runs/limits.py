@@ -7,8 +7,9 @@ import keras
 
 from keras_radar import models
 from keras_radar.datasets import Dataset
-from keras_radar.errors import KerasRadarError, OptionError
+from keras_radar.errors import KerasRadarError, OptionError, first_line
 from keras_radar.layers.chips import check_chip_size
+from keras_radar.models.blueprints import Blueprint
 from keras_radar.recipes import Recipe
 from keras_radar.training.batches import epoch_shape
 
@@ -36,32 +37,41 @@ def check_steps(plan: Recipe, count: int) -> None:
         )
 
 
-def check_model(name: str, data: Dataset, plan: Recipe, repeats: int) -> None:
+def check_model(model: Blueprint, data: Dataset, plan: Recipe, repeats: int) -> None:
     """Raises a `KerasRadarError` unless the recipe's model can be built within the limits."""
-    for option, most in MAX_COUNTS.items():
+    for option, most in MAX_COUNTS.items() if model.radar_class else ():
         if isinstance(count := plan.model_options.get(option), int) and count > most:
             raise OptionError(f"{option} is {count:,}, but the limit is {most}. Give a lower one.")
     try:
         # Keras notes the outline's variables for each thread, to fill them at the next chance.
         with ThreadPoolExecutor(1) as thread:
-            model = thread.submit(_outline, name, data, plan).result()
+            built = thread.submit(_outline, model, data, plan).result()
     except KerasRadarError:
         raise
     except Exception as error:  # Each backend has its own errors for a bad shape.
         options = ", ".join(f"{option}={value!r}" for option, value in plan.model_options.items())
-        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
-        raise OptionError(f"{name} can't be built with {options}: {cause}") from error
-    if model.crop_size:
-        check_chip_size(data.train.x.shape[1:], model.crop_size)
-    weights = sum(math.prod(weight.shape) for weight in model.weights)
+        raise OptionError(
+            f"{model.name} can't be built with {options}: {first_line(error)}"
+        ) from error
+    if built.crop_size:
+        check_chip_size(data.train.x.shape[1:], built.crop_size)
+    weights = sum(math.prod(weight.shape) for weight in built.weights)
     if weights > MAX_WEIGHTS or weights * repeats > MAX_WEIGHTS_OF_REPEATS:
         raise OptionError(
-            f"{name} would have {weights:,} weights, but the limits are {MAX_WEIGHTS:,} for one "
-            f"model and {MAX_WEIGHTS_OF_REPEATS:,} for all repeats. Give smaller sizes."
+            f"{model.name} would have {weights:,} weights, but the limits are {MAX_WEIGHTS:,} for "
+            f"one model and {MAX_WEIGHTS_OF_REPEATS:,} for all repeats. Give smaller sizes."
         )
 
 
-def _outline(name: str, data: Dataset, plan: Recipe) -> models.RadarModel:
-    """Builds the model with variables that have shapes, but take no memory."""
-    with keras.StatelessScope(initialize_variables=False):
-        return models.create(name, data, **plan.model_options)
+def _outline(model: Blueprint, data: Dataset, plan: Recipe) -> models.RadarModel:
+    """Builds a model of the zoo with variables that have shapes, but take no memory.
+
+    The user's own is built whole, and tried on samples.
+    """
+    if model.radar_class:
+        with keras.StatelessScope(initialize_variables=False):
+            return models.create(model, data, **plan.model_options)
+    built = models.create(model, data, **plan.model_options)
+    if not built.trainable_variables:
+        raise OptionError(f"{model.name} has no weights to train. Unfreeze some of its layers.")
+    return built.storable() if isinstance(built, models.OwnModel) else built

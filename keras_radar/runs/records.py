@@ -1,40 +1,23 @@
-"""Run folders, and the other things that a command takes as MODEL."""
+"""Run folders."""
 
 import dataclasses
 import functools
-import hashlib
+import html
 import os
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import keras
 import numpy as np
 
 from keras_radar.auditing.findings import alarms
-from keras_radar.errors import DataError, OutputError, check_range
-from keras_radar.models import PRESETS, Ensemble, RadarModel, from_preset
-from keras_radar.models.ensemble import members_of
+from keras_radar.errors import DataError, check_range
+from keras_radar.evaluation.metrics import accuracy_interval
+from keras_radar.models import RadarModel
+from keras_radar.models.ensemble import joined
 from keras_radar.models.storage import read_model
+from keras_radar.reports.notebook import embedded
 from keras_radar.runs.folders import read_record
 from keras_radar.runs.limits import MAX_REPEATS
-
-_NUMBER = float | int
-_SHAPE = {
-    "settings": {"repeats": int},
-    "training": dict,
-    "metrics": {
-        "dataset": str,
-        "accuracy": _NUMBER,
-        "count": int,
-        "interval": [_NUMBER, _NUMBER],
-        "calibration_error": _NUMBER,
-        "repeats?": {"accuracies": [_NUMBER], "mean": _NUMBER, "std": _NUMBER},
-        "views?": {"count": int, "drawn": str},
-        "unknown?": {"auroc": _NUMBER, "count": int, "threshold": _NUMBER},
-    },
-    "nearest_neighbour_accuracy": _NUMBER,
-    "checks": {"*": {"status": str, "finding": str}},
-}
 
 
 def model_files(repeats: int) -> list[str]:
@@ -68,11 +51,11 @@ class Run:
                 f"{folder} holds no finished run: run.json is missing. If its training was "
                 "stopped, give the same command again to finish it."
             )
-        advice = f"{folder / 'model.keras'} works without it. Or delete it, and train again."
-        record = read_record(folder / "run.json", _SHAPE, advice)
-        repeats = record["settings"]["repeats"]
-        check_range(f"The repeats in {folder / 'run.json'}", repeats, 1, MAX_REPEATS)
-        return cls(folder, record)
+        advice = f"{folder / 'model.keras'} works without it."
+        return cls(folder, read_record(folder / "run.json", _bring_up_to_date, advice))
+
+    def _repr_html_(self) -> str:
+        return embedded(self.report) or html.escape(repr(self))
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -82,7 +65,7 @@ class Run:
     @property
     def accuracy(self) -> float:
         """The test accuracy of one model: the mean, if there are repeats."""
-        return self.metrics.get("repeats", {}).get("mean", self.metrics["accuracy"])
+        return self.metrics["accuracy"]
 
     @property
     def alarms(self) -> dict[str, str]:
@@ -103,52 +86,19 @@ class Run:
     @functools.cached_property
     def model(self) -> RadarModel:
         """The model, or the ensemble of the repeats."""
-        return _joined(self.models)
+        return joined(self.models)
 
 
-ModelSource: TypeAlias = str | os.PathLike[str] | Run | keras.Model
-"""A preset's name, a `.keras` file, a run folder, a `Run` or a model."""
-
-
-def load_members(source: ModelSource) -> list[keras.Model]:
-    """Returns the one model that `source` stands for, or each of a run's repeats."""
-    if isinstance(source, keras.Model):
-        return members_of(source)
-    if isinstance(source, Run):
-        return source.models
-    if isinstance(source, str) and source in PRESETS:
-        return [from_preset(source)]
-    path = Path(source).expanduser()
-    if not path.exists():
-        raise DataError(
-            f"There is no model {os.fspath(source)!r}. Give a .keras file, a run folder or a "
-            f"preset: {', '.join(PRESETS)}."
-        )
-    return Run.load(path).models if path.is_dir() else members_of(read_model(path))
-
-
-def load_model(source: ModelSource) -> keras.Model:
-    """Returns the model that `source` stands for. A run's repeats come as an `Ensemble`."""
-    return source if isinstance(source, keras.Model) else _joined(load_members(source))
-
-
-def check_apart(source: ModelSource | None, out: str | os.PathLike[str] | None) -> None:
-    """Raises `OutputError` if `out` is the model's own run, which `--overwrite` would delete."""
-    path = source.folder if isinstance(source, Run) else source
-    if out is None or not isinstance(path, str | os.PathLike):
-        return
-    model, folder = (Path(place).expanduser().resolve() for place in (path, out))
-    if model.exists() and model.is_relative_to(folder) and (folder / "run.json").exists():
-        raise OutputError(f"{out} holds the model that is read. Give --out another folder.")
-
-
-def weights_fingerprint(model: keras.Model) -> str:
-    """Returns a hash of the model's weights."""
-    digest = hashlib.sha256()
-    for weight in model.get_weights():
-        digest.update(np.ascontiguousarray(weight).tobytes())
-    return digest.hexdigest()
-
-
-def _joined(members: list[keras.Model]) -> keras.Model:
-    return members[0] if len(members) == 1 else Ensemble(members)
+def _bring_up_to_date(record: dict[str, Any]) -> None:
+    """Uses all that `Run` needs of a record, and gives format 1's metrics today's meaning."""
+    metrics = record["metrics"]
+    check_range("repeats", record["settings"]["repeats"], 1, MAX_REPEATS, whole=True)
+    alarms(record["checks"])
+    if record["format_version"] == 1:
+        each = metrics.get("repeats", {}).get("accuracies", [metrics["accuracy"]])
+        metrics["ensemble_accuracy"] = metrics["accuracy"]
+        metrics["ensemble_interval"] = metrics["interval"]
+        metrics["accuracy"] = float(np.mean(each))
+        metrics["interval"] = accuracy_interval(each, metrics["count"])
+        metrics["left_out"] = None
+    check_range("accuracy", metrics["accuracy"], 0, 1)

@@ -1,21 +1,118 @@
-"""What a command takes as DATA, and how that stands to what its model was trained on."""
+"""What a command takes as MODEL and as DATA."""
 
+import contextlib
+import inspect
 import logging
+import os
 import re
-import warnings
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import keras
 
 from keras_radar import auditing, datasets
-from keras_radar.datasets.registry import TFDS_PREFIX
-from keras_radar.errors import DataError, DataWarning
-
-if TYPE_CHECKING:
-    import keras
+from keras_radar.datasets.registry import TFDS_PREFIX, VALUE_OPTIONS
+from keras_radar.errors import DataError, KerasRadarError, OptionError, OutputError
+from keras_radar.models import PRESETS, from_preset
+from keras_radar.models.blueprints import Blueprint, blueprint, call_builder
+from keras_radar.models.code import names_function
+from keras_radar.models.ensemble import joined, members_of
+from keras_radar.models.own import is_network, own_model, register_layers
+from keras_radar.models.state import torch_modules
+from keras_radar.models.storage import read_model
+from keras_radar.runs.records import Run
 
 log = logging.getLogger(__name__)
 
+ModelSource: TypeAlias = Any
+"""A preset's name, a `.keras` file, a run folder, a `Run`, a trained Keras model or torch module,
+or a function that returns one, also as `"FILE.py:FUNCTION"`."""
+
 DataSource = datasets.Dataset | str | None
 """A dataset, the name of one that needs no files, or `None` for the simulated one that fits."""
+
+
+def is_stored(source: ModelSource) -> bool:
+    """Tells whether the model declares its own input, and so can be loaded before any data."""
+    is_code = callable(source) or names_function(source)
+    return hasattr(source, "input_shape") or not is_code
+
+
+def load_members(source: ModelSource, data: datasets.Dataset | None = None) -> list[keras.Model]:
+    """Returns the one model that `source` stands for, or each of a run's repeats.
+
+    Args:
+        source: See `ModelSource`.
+        data: Gives a function its arguments, and a network that declares no input its shape.
+    """
+    if isinstance(source, Run):
+        return source.models
+    if isinstance(source, str) and source in PRESETS:
+        return [from_preset(source)]
+    if callable(source) or names_function(source):
+        return members_of(_from_code(source, data and data.test.x.shape[1:], data))
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise DataError(
+            f"There is no model {os.fspath(source)!r}. Give a .keras file, a run folder, "
+            f"FILE.py:FUNCTION or a preset: {', '.join(PRESETS)}."
+        )
+    return Run.load(path).models if path.is_dir() else members_of(read_model(path))
+
+
+def load_model(
+    source: ModelSource, data: datasets.Dataset | None = None, shape: tuple[int, ...] | None = None
+) -> keras.Model:
+    """Returns the model that `source` stands for. A run's repeats come as an `Ensemble`.
+
+    Without `data`, `shape` is that of the samples, if it is known.
+    """
+    if callable(source) or names_function(source):
+        return _from_code(source, data.test.x.shape[1:] if data else shape, data)
+    return joined(load_members(source))
+
+
+def _from_code(source: Any, shape: Any, data: datasets.Dataset | None) -> keras.Model:
+    if not is_network(source):
+        source = _call(blueprint(source), shape, data)
+    if isinstance(source, keras.Model):
+        register_layers(source)
+        if hasattr(source, "input_shape") and not torch_modules(source):
+            return source
+    # A network of the user's can say what it takes and knows by these two attributes.
+    shape = (
+        shape or getattr(source, "sample_shape", None) or getattr(source, "input_shape", [0])[1:]
+    )
+    if not shape:
+        raise OptionError(
+            f"The model {type(source).__name__} declares no input. Give it arrays or a dataset, or "
+            "set its attribute sample_shape, such as (128, 128, 1)."
+        )
+    return own_model(source, shape, class_names=getattr(source, "class_names", None))
+
+
+def _call(model: Blueprint, shape: Any, data: datasets.Dataset | None) -> Any:
+    """Calls a function that returns a trained network, with the data's sizes if it takes them."""
+    parameters = inspect.signature(model.make).parameters.values()
+    if not any(one.default is one.empty and one.kind < one.VAR_POSITIONAL for one in parameters):
+        return call_builder(Blueprint(model.name, lambda *_: model.make()), shape, 0, {})
+    if data is None:
+        raise OptionError(
+            f"{model.name} needs input_shape and num_classes, which no dataset gives here. Give "
+            "them defaults, or if it builds an untrained model, train it and give the run folder."
+        )
+    log.info("%s builds the model. Unless it loads weights too, that is untrained.", model.name)
+    return call_builder(model, shape, len(data.class_names), {})
+
+
+def check_apart(source: ModelSource | None, out: str | os.PathLike[str] | None) -> None:
+    """Raises `OutputError` if `out` is the model's own run, which `--overwrite` would delete."""
+    path = source.folder if isinstance(source, Run) else source
+    if out is None or not isinstance(path, str | os.PathLike):
+        return
+    model, folder = (Path(place).expanduser().resolve() for place in (path, out))
+    if model.exists() and model.is_relative_to(folder) and (folder / "run.json").exists():
+        raise OutputError(f"{out} holds the model that is read. Give --out another folder.")
 
 
 def load_data(source: DataSource, default: str, *, for_training: bool = False) -> datasets.Dataset:
@@ -28,37 +125,54 @@ def load_data(source: DataSource, default: str, *, for_training: bool = False) -
     return data
 
 
-def simulated_for(model: "keras.Model") -> str:
-    """Returns the name of the simulated dataset that fits a built model."""
-    shape = model.input_shape[1:]
+def load_with_data(
+    source: ModelSource, data: DataSource
+) -> tuple[list[keras.Model], datasets.Dataset]:
+    """Returns a trained model's members, and a dataset that is read as its training data was."""
+    members = load_members(source) if is_stored(source) else []
+    model = members[0] if members else None
+    if trained_on := getattr(model, "trained_on", None):
+        log.info("The model was trained on %s.", trained_on)
+    if not isinstance(data, datasets.Dataset):
+        name = data or simulated_for(model)
+        data = datasets.load(name, **recorded_options(model, name))
+    data = read_again(data, recorded_reading(model))
+    return members or load_members(source, data), data
+
+
+def read_again(data: datasets.Dataset, reading: dict[str, Any]) -> datasets.Dataset:
+    """Reads the user's files again if they were read without options that a model recorded."""
+    options = dict(data.options)
+    from_files = data.name == "custom" and "source" in options and "converted_from" not in options
+    if not (from_files and (reading.keys() & VALUE_OPTIONS) - options.keys()):
+        return data
+    options["protocol"] = data.protocol
+    with contextlib.suppress(KerasRadarError):
+        # A dataset that was changed after its loading is the user's own work.
+        if datasets.load("custom", **options).fingerprint == data.fingerprint:
+            return datasets.load("custom", **options, defaults=reading)
+    return data
+
+
+def recorded_options(model: keras.Model | None, dataset: str | None) -> dict[str, Any]:
+    """Returns the protocol, seed and such of the model's training data, if it is this dataset."""
+    record = getattr(model, "training_record", None)
+    return dict(record.options) if record and record.dataset == (dataset or "custom") else {}
+
+
+def recorded_reading(model: keras.Model | None) -> dict[str, Any]:
+    """Returns the options with which the model's training files were read."""
+    record = getattr(model, "training_record", None)
+    return dict(record.reading) if record else {}
+
+
+def simulated_for(model: keras.Model | None) -> str:
+    """Returns the name of the simulated dataset that fits a model."""
+    shape = getattr(model, "input_shape", ())[1:]
     return "sim_sar" if len(shape) > 2 and shape[-1] == 1 else "sim_hrrp"
 
 
-def training_data(model: "keras.Model") -> tuple[str, str]:
-    """Returns the dataset and the protocol that a model was trained on, or empty texts."""
-    return _name_and_protocol(getattr(model, "trained_on", None) or "")
-
-
-def log_training_data(model: "keras.Model") -> None:
-    """Says what the model was trained on, if that is known."""
-    if trained_on := getattr(model, "trained_on", None):
-        log.info("The model was trained on %s.", trained_on)
-
-
-def warn_of_other_protocol(model: "keras.Model", data: datasets.Dataset) -> None:
-    """Warns if the data is the model's own, but split in another way."""
-    (name, protocol), (given, other) = training_data(model), _name_and_protocol(data.title)
-    # MSTAR's protocols of the same classes share one training split.
-    if name == given and name not in ("custom", "mstar", "mstar_hrrp") and protocol != other:
-        warnings.warn(
-            f"The model was trained under the protocol {protocol}. If the test split of {other} "
-            "holds any of its training samples, the score is too high.",
-            DataWarning,
-            stacklevel=3,
-        )
-
-
-def _name_and_protocol(title: str) -> tuple[str, str]:
-    """A TFDS build counts as the dataset that it was built from."""
-    name, _, protocol = re.split("[ ,]", title.removeprefix(TFDS_PREFIX))[0].partition("/")
-    return name, protocol
+def training_dataset(model: keras.Model) -> str:
+    """Returns the name of the dataset that a model was trained on, or of which that is a build."""
+    title = getattr(model, "trained_on", None) or ""
+    return re.split("[ ,/]", title.removeprefix(TFDS_PREFIX))[0]

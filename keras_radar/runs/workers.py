@@ -1,137 +1,167 @@
-"""Doing tasks here or in worker processes, so that one that fails doesn't stop the others."""
+"""Doing tasks here, in worker processes or on a Dask cluster."""
 
 import contextlib
+import functools
 import logging
-import multiprocessing
 import os
+import queue
 import signal
+import sys
 import threading
-import traceback
+import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from multiprocessing.connection import Connection, wait
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from typing import Any
 
-from keras_radar.errors import OutputError
+from keras_radar.errors import MissingExtraError, OptionError, TrainingError, check_range
 
 log = logging.getLogger(__name__)
 
-Report = Callable[[float], None]
-Task = Callable[[Report], Any]
-"""Returns a result, and reports the share that is done on the way."""
+MAX_JOBS = 256
+"""The most processes that train at once."""
 
 SHARED_GPU = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
 """Keeps a process from taking a whole GPU's memory at its start."""
 
+CONNECT_SECONDS = 20
 
-class Outcome(NamedTuple):
-    """A task's result, or else why it has none."""
-
-    result: Any = None
-    error: str | None = None
+_Send = Callable[[bytes], Any]
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def run_tasks(
-    tasks: Sequence[Task],
+    tasks: Sequence[Callable[[Any], Any]],
     jobs: int,
-    report: Callable[[int, float], None],
-    environment: Mapping[str, str],
-) -> Iterator[tuple[int, Outcome]]:
-    """Starts the tasks in order, and yields each one's position and outcome as it ends.
-
-    An `OutputError`, such as a full disk, is no fault of one task: it stops them all.
+    scheduler: str | None,
+    report: Callable[..., None],
+) -> Iterator[tuple[int, Any]]:
+    """Starts the tasks in order, and yields each one's position and result as it ends.
 
     Args:
-        tasks: What to do. They must be picklable if `jobs` is above 1.
+        tasks: What to do. Each is given a function for its progress, or `None` in a worker.
         jobs: How many to do at once, each in a process of its own. At 1 they are done here.
-        report: Is told a task's position and the share of it that is done.
-        environment: Variables for the workers.
+        scheduler: The address of a Dask cluster, whose workers do them instead.
+        report: Is told a task's position, and whatever the task says of its progress.
+
+    Yields:
+        For a task whose worker died, a `TrainingError` in place of its result.
     """
-    if jobs == 1:
+    check_range("jobs", jobs, 1, MAX_JOBS, whole=True)
+    if not tasks or (jobs == 1 and not scheduler):
         for index, task in enumerate(tasks):
-            yield index, _attempt(task, lambda share, index=index: report(index, share))  # type: ignore[misc]
+            yield index, task(functools.partial(report, index))
         return
-    threads = str(max(1, (os.cpu_count() or 1) // jobs))
-    defaults = SHARED_GPU | {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
+    import cloudpickle
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("keras_radar_user_code_"):  # No worker could import these.
+            cloudpickle.register_pickle_by_value(module)
+    workers = _cluster(scheduler, jobs) if scheduler else _processes(min(jobs, len(tasks)))
+    threads = futures.ThreadPoolExecutor(MAX_JOBS)
+    with workers as (send, count):
+        # Each task holds its data, so no more are sent than can be worked on.
+        waiting, running = list(enumerate(tasks))[::-1], {}
+        try:
+            while waiting or running:
+                while waiting and len(running) < count():
+                    index, task = waiting.pop()
+                    running[threads.submit(send, cloudpickle.dumps(task))] = index
+                for future in futures.wait(running, 5, futures.FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+        finally:
+            threads.shutdown(wait=False)
+
+
+def _work(task: bytes, backend: str) -> Any:
+    """Does a task in a worker. It comes as bytes, so that Keras is imported only after this."""
+    import cloudpickle
+
+    os.environ.setdefault("KERAS_BACKEND", backend)
+    with _ONE_AT_A_TIME:  # Keras keeps seeds and policies for the whole process.
+        return cloudpickle.loads(task)(None)
+
+
+def _backend() -> str:
+    return sys.modules["keras"].backend.backend()
+
+
+@contextlib.contextmanager
+def _processes(count: int) -> Iterator[tuple[_Send, Callable[[], int]]]:
+    """Gives each worker an executor of its own, since a worker's death ends all its executor's."""
+    import loky
+
+    threads = str(max(1, loky.cpu_count() // count))
+    shared = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
+    defaults = SHARED_GPU | dict.fromkeys(shared, threads)
     variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
-    waiting = list(enumerate(tasks))[::-1]
-    workers: dict[Connection, Any] = {}
-    busy: dict[Connection, int] = {}
+    variables["KERAS_BACKEND"] = _backend()
+    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    started = []
+
+    def start() -> None:
+        options = {"initializer": _follow, "initargs": (os.getpid(),), "env": variables}
+        started.append(loky.ProcessPoolExecutor(1, **options))
+        idle.put(started[-1])
+
+    def send(task: bytes) -> Any:
+        executor = idle.get()
+        try:
+            result = executor.submit(_work, task, variables["KERAS_BACKEND"]).result()
+        except futures.BrokenExecutor:
+            start()
+            return TrainingError("Its process was killed, or crashed. Give fewer --jobs.")
+        idle.put(executor)
+        return result
+
+    for _ in range(count):
+        start()
     try:
-        while waiting or busy:
-            while len(workers) < min(jobs, len(busy) + len(waiting)):
-                workers |= _start(variables | dict(environment))
-            for pipe in [pipe for pipe in workers if pipe not in busy]:
-                if waiting:
-                    busy[pipe], task = waiting.pop()
-                    with contextlib.suppress(OSError):  # A dead worker is found below.
-                        pipe.send(task)
-                else:
-                    _stop(workers.pop(pipe))
-            for pipe in wait(list(busy)):  # type: ignore[assignment]
-                try:
-                    message = pipe.recv()
-                except (EOFError, OSError):
-                    workers[pipe].join(5)
-                    code = workers[pipe].exitcode
-                    message = Outcome(error=f"Its process ended with code {code}.")
-                if isinstance(message, OutputError):
-                    raise message
-                if not isinstance(message, Outcome):
-                    report(busy[pipe], message)
-                    continue
-                if message.error:  # What failed may have left its GPU context unusable.
-                    _stop(workers.pop(pipe))
-                yield busy.pop(pipe), message
+        yield send, lambda: count
     finally:
-        for process in workers.values():
-            _stop(process)
+        for executor in started:
+            executor.shutdown(kill_workers=True)
 
 
-def _attempt(task: Task, report: Report) -> Outcome:
-    try:
-        return Outcome(task(report))
-    except OutputError:
-        raise
-    except Exception as error:
-        log.debug("A task failed.", exc_info=True)
-        return Outcome(error=traceback.format_exception_only(error)[0].strip())
+def _follow(parent: int) -> None:
+    """Leaves Ctrl-C to the parent, and ends this worker when the parent is gone."""
+    import psutil
 
+    def wait() -> None:
+        while psutil.pid_exists(parent):
+            time.sleep(0.5)
+        os._exit(1)
 
-def _start(variables: Mapping[str, str]) -> dict[Connection, Any]:
-    # A forked process can't use the GPU, and a spawned one reads the environment as it starts.
-    context, before = multiprocessing.get_context("spawn"), dict(os.environ)
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
-    os.environ.update(variables)
-    # The worker inherits this, so Ctrl-C prints no traceback there, even while it is importing.
-    own_thread = threading.current_thread() is threading.main_thread()
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if own_thread else None
-    try:
-        process.start()
-    finally:
-        if handler is not None:
-            signal.signal(signal.SIGINT, handler)
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(before)
-    theirs.close()
-    return {ours: process}
-
-
-def _stop(process: Any) -> None:
-    process.kill()
-    process.join()
-
-
-def _serve(pipe: Connection) -> None:
-    """Does tasks until the parent stops it, or is itself gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # The parent has loaded the same data, and has given its warnings.
-    warnings.filterwarnings("ignore", module=r"keras_radar\.datasets")
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            try:
-                pipe.send(_attempt(pipe.recv(), pipe.send))
-            except OutputError as error:
-                pipe.send(error)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+@contextlib.contextmanager
+def _cluster(address: str, least: int) -> Iterator[tuple[_Send, Callable[[], int]]]:
+    """Dask gives the task of a worker that dies to another."""
+    try:
+        import distributed
+    except ImportError:
+        raise MissingExtraError("--scheduler", "dask") from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OptionError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            "the address that it prints."
+        ) from error
+
+    def send(task: bytes) -> Any:
+        try:
+            return client.submit(_work, task, _backend(), pure=False).result()
+        except distributed.KilledWorker:
+            return TrainingError("Each worker that took it was killed, or crashed.")
+        except futures.CancelledError as error:
+            raise TrainingError(
+                f"The scheduler at {address} is gone. Start it, and give the same command again."
+            ) from error
+
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # The data must go somehow.
+        log.info("The cluster at %s has %d workers.", address, len(client.nthreads()))
+        yield send, lambda: max(least, len(client.nthreads()))

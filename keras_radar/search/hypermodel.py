@@ -6,24 +6,25 @@ from typing import Any
 
 import keras
 import keras_tuner
-import numpy as np
 
-from keras_radar.models.registry import default_dataset
+from keras_radar.datasets.training_record import TrainingRecord
+from keras_radar.models.blueprints import Trainable, blueprint
+from keras_radar.models.state import read, variables_of, write
+from keras_radar.runs.runner import run_trainings
 from keras_radar.runs.sources import DataSource, load_data
 from keras_radar.search.grids import GridSource, Point
-from keras_radar.search.trials import DIVERGED, Trials
-from keras_radar.training import Member, train_members
+from keras_radar.search.trials import Trials, score_trial
 
 
 class HyperModel(keras_tuner.HyperModel):
-    """A model of the zoo, with each list of a grid as a `Choice`.
+    """A model, with each list of a grid as a `Choice`.
 
     `tuner.search()` with no data trains by the recipe on part of the training split, and reports
     `val_accuracy` on the rest. Given data, as in `tuner.search(x, y, validation_data=...)`, it
     calls Keras' `fit`, without the recipe's schedule and augmentation.
 
     Args:
-        name: A key of `models.MODELS`.
+        name: What to train, as `train` takes it.
         data: A dataset. By default the simulated one that fits the model.
         grid: As in `tune`. For ranges in place of lists, override `choose`.
         recipe: The recipe that the chosen values change.
@@ -34,7 +35,7 @@ class HyperModel(keras_tuner.HyperModel):
 
     def __init__(
         self,
-        name: str = "itavit",
+        name: Trainable = "itavit",
         data: DataSource = None,
         *,
         grid: GridSource | None = None,
@@ -43,9 +44,10 @@ class HyperModel(keras_tuner.HyperModel):
         holdout: float = 0.2,
         **options: Any,
     ) -> None:
-        super().__init__(name=name)
-        data = load_data(data, default_dataset(name), for_training=True)
-        self.trials = Trials(name, data, recipe, seed, holdout)
+        model = blueprint(name)
+        super().__init__(name=model.name)
+        data = load_data(data, model.default_dataset, for_training=True)
+        self.trials = Trials(model, data, recipe, seed, holdout)
         self.choices = self.trials.grid(grid, options).choices()
 
     def choose(self, hp: keras_tuner.HyperParameters) -> Point:
@@ -54,8 +56,11 @@ class HyperModel(keras_tuner.HyperModel):
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         """Returns a compiled model."""
-        point = self.choose(hp)
-        model, optimizer = self.trials.member(point).model, self.trials.plan(point).make_optimizer()
+        configuration = self.trials.configure(self.choose(hp))
+        model, optimizer = (
+            configuration.member(self.trials.data).model,
+            configuration.recipe.make_optimizer(),
+        )
         model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"])
         return model
 
@@ -71,11 +76,14 @@ class HyperModel(keras_tuner.HyperModel):
         if "epochs" in options:
             # Hyperband gives a model that has been trained up to `initial_epoch`.
             point |= {"epochs": options["epochs"] - options.get("initial_epoch", 0), "min_steps": 0}
-        member = Member(model, point.get("seed", self.trials.seed))
-        done = train_members([member], self.trials.plan(point), self.trials.data)
-        metrics = {"val_accuracy": float(self.trials.accuracies(done)[0])}
-        if np.isnan(metrics["val_accuracy"]):
-            raise keras_tuner.errors.FailedTrialError(DIVERGED)
+        configuration = self.trials.configure(point, init=model)
+        [(_, outcome)] = run_trainings([configuration], score_trial)
+        if not outcome.models:
+            raise keras_tuner.errors.FailedTrialError(outcome.reason)
+        if model.trainable_variables:
+            write(variables_of(model), read(variables_of(outcome.models[0])))
+        model.training_record = TrainingRecord.of(self.trials.data)
+        metrics = {"val_accuracy": outcome.record["score"]}
         # One of the tuner's callbacks saves the weights, for `get_best_models`.
         callbacks = keras.callbacks.CallbackList(options.get("callbacks"), model=model)
         callbacks.on_train_begin()

@@ -31,12 +31,12 @@ class Schedule:
     Attributes:
         search: A hash of all that the outcomes depend on.
         points: The grid's points.
-        bundles: The positions of the points that train side by side, and so go to one worker.
+        groups: The positions of the points that train side by side, and so go to one worker.
     """
 
     search: str
     points: Sequence[Point]
-    bundles: Sequence[Sequence[int]]
+    groups: Sequence[Sequence[int]]
 
     def trial_id(self, point: int) -> str:
         """Returns the name of a point's trial."""
@@ -49,7 +49,7 @@ class Schedule:
 
 
 class GridOracle(keras_tuner.Oracle):
-    """Gives each tuner the points of one bundle after another.
+    """Gives each tuner the points of one group after another.
 
     Args:
         schedule: The search.
@@ -58,7 +58,7 @@ class GridOracle(keras_tuner.Oracle):
 
     Attributes:
         left: The points without an outcome.
-        holders: The bundle that each tuner at work was last given.
+        holders: The group that each tuner at work was last given.
     """
 
     def __init__(
@@ -79,10 +79,10 @@ class GridOracle(keras_tuner.Oracle):
             return Trial(self.get_space(), self.schedule.trial_id(0), TrialStatus.INVALID)
         taken = set(self.holders.values())
         own = [self.holders[name]] if name in self.holders else []
-        free = (index for index in range(len(self.schedule.bundles)) if index not in taken)
-        for bundle in (*own, *free):
-            if points := self.left.intersection(self.schedule.bundles[bundle]):
-                self.holders[name] = bundle
+        free = (index for index in range(len(self.schedule.groups)) if index not in taken)
+        for group in (*own, *free):
+            if points := self.left.intersection(self.schedule.groups[group]):
+                self.holders[name] = group
                 return self.get_trial(self.schedule.trial_id(min(points)))
         self.holders.pop(name, None)
         return Trial(self.get_space(), "last", TrialStatus.STOPPED)

@@ -5,24 +5,14 @@ import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from keras_radar.errors import DataError, OutputError
+from keras_radar.reports.notebook import embedded
 from keras_radar.runs.folders import read_record
 from keras_radar.runs.records import Run
-
-OUTCOME_SHAPE = {"score": float | NoneType, "accuracies?": [float], "error?": str}
-"""What a stored trial holds, as `read_record` takes it."""
-
-_SHAPE = {
-    "dataset": str,
-    "validation_count": int,
-    "varied": [str],
-    "trials": [{"trial": int, "values": dict, **OUTCOME_SHAPE}],
-}
 
 
 @dataclasses.dataclass
@@ -46,10 +36,17 @@ class Search:
                 f"{folder} holds no finished search: search.json is missing. If the search was "
                 "stopped, give the same command again to finish it."
             )
-        search = cls(folder, read_record(folder / "search.json", _SHAPE))
+        search = cls(folder, read_record(folder / "search.json", ranking_rows))
         if not search.trials or search.best["score"] is None:
             raise OutputError(f"{folder / 'search.json'} is damaged: it has no winner. Delete it.")
         return search
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        table = pd.DataFrame(ranking_rows(self.record)).dropna(axis=1, how="all")
+        winner = embedded(self.folder / "report.html") or ""
+        return table.to_html(index=False, na_rep="", max_rows=20) + winner
 
     def __fspath__(self) -> str:
         """Lets the search stand for its winner wherever a model is taken."""

@@ -1,4 +1,4 @@
-"""The KerasTuner tuner that trains the points of a bundle together."""
+"""The KerasTuner tuner that trains the points of a group together."""
 
 import json
 import math
@@ -14,11 +14,11 @@ from keras_radar.search.oracle import OUTCOME, GridOracle, Outcome
 
 
 class GridTuner(BaseTuner):
-    """Runs a trial for each point. A bundle is trained when the first of its points comes up.
+    """Runs a trial for each point. A group is trained when the first of its points comes up.
 
     Args:
         oracle: Hands out the points.
-        train: Takes a bundle's position and a folder for its checkpoints, and returns the outcome
+        train: Takes a group's position and a folder for its checkpoints, and returns the outcome
             of each of its points.
         scratch: A folder that belongs to this tuner and this search.
         name: What the oracle knows this tuner by.
@@ -34,7 +34,7 @@ class GridTuner(BaseTuner):
         super().__init__(oracle)
         self.schedule, self.train, self.scratch = oracle.schedule, train, scratch
         self.tuner_id = f"{self.schedule.search}/{name}"
-        self.bundle_of = {p: i for i, points in enumerate(self.schedule.bundles) for p in points}
+        self.group_of = {p: i for i, points in enumerate(self.schedule.groups) for p in points}
         self.outcomes: dict[int | None, Outcome] = {}
 
     def on_trial_begin(self, trial: Trial) -> None:
@@ -46,9 +46,9 @@ class GridTuner(BaseTuner):
                 "data and options, and the same version of keras-radar."
             )
         if point not in self.outcomes:
-            bundle = self.bundle_of[point]
-            outcomes = self.train(bundle, self._checkpoints(bundle))
-            self.outcomes = dict(zip(self.schedule.bundles[bundle], outcomes, strict=True))
+            group = self.group_of[point]
+            outcomes = self.train(group, self._checkpoints(group))
+            self.outcomes = dict(zip(self.schedule.groups[group], outcomes, strict=True))
 
     def run_trial(self, trial: Trial) -> float:
         outcome = self.outcomes[self.schedule.point_of(trial)]
@@ -59,11 +59,11 @@ class GridTuner(BaseTuner):
         self.oracle.end_trial(trial)
         point = self.schedule.point_of(trial)
         if point is not None and point == list(self.outcomes)[-1]:
-            shutil.rmtree(self._checkpoints(self.bundle_of[point]), ignore_errors=True)
+            shutil.rmtree(self._checkpoints(self.group_of[point]), ignore_errors=True)
 
     def _get_tuner_fname(self) -> str:
         # This tuner has no state to reload, and KerasTuner would make a folder to look for it.
         return ""
 
-    def _checkpoints(self, bundle: int) -> Path:
-        return self.scratch / f"bundle-{bundle}"
+    def _checkpoints(self, group: int) -> Path:
+        return self.scratch / f"group-{group}"

@@ -3,32 +3,26 @@
 import contextlib
 import hashlib
 import os
-from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_radar import __version__
 from keras_radar.auditing.audit import audit_model
 from keras_radar.auditing.masks import MaskSource, masks_for
 from keras_radar.datasets import Dataset
 from keras_radar.errors import check_range
-from keras_radar.evaluation.inference import check_views, with_input
-from keras_radar.evaluation.scoring import labels_for
+from keras_radar.evaluation.inference import check_views
+from keras_radar.evaluation.scoring import labels_for, leave_out_trained
 from keras_radar.files import write_json, write_text
-from keras_radar.models import PRESETS, RadarModel
-from keras_radar.models.ensemble import members_of
+from keras_radar.models import OwnModel, RadarModel
+from keras_radar.models.ensemble import joined, members_of
+from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.audit_report import audit_report
 from keras_radar.runs.folders import FORMAT_VERSION, claim_folder
 from keras_radar.runs.limits import MAX_SEED
-from keras_radar.runs.records import (
-    ModelSource,
-    Run,
-    check_apart,
-    load_model,
-    weights_fingerprint,
-)
-from keras_radar.runs.sources import DataSource, load_data, simulated_for
+from keras_radar.runs.sources import DataSource, ModelSource, check_apart, load_with_data
 from keras_radar.training.trainer import Progress
 
 PAGE, RECORD = "audit.html", "audit.json"
@@ -65,13 +59,13 @@ def audit(
     check_range("samples", samples, 2, whole=True)
     check_range("seed", seed, 0, MAX_SEED, whole=True)
     check_apart(model, out)
-    loaded = load_model(model)
-    data = load_data(data, "" if data else simulated_for(with_input(loaded, None)))
-    loaded = with_input(loaded, data.test.x.shape[1:])
+    members, data = load_with_data(model, data)
+    loaded = joined(members)
     # Faults in the input are found before the folder is touched.
     check_views(loaded, data.test.x[:1])
+    whole, (data, left_out) = data, leave_out_trained(members, data)
     labels = labels_for(loaded, data)
-    given = {} if masks is None else masks_for(masks, data)
+    given = {} if masks is None else _kept_masks(masks_for(masks, whole), loaded, whole, left_out)
     settings = {
         "weights": weights_fingerprint(loaded),
         "data": data.fingerprint,
@@ -93,7 +87,7 @@ def audit(
             data,
             labels,
             masks=given,
-            other_training=_other_training(model, loaded, data),
+            left_out=left_out,
             samples=samples,
             seed=seed,
             progress=tell,
@@ -114,18 +108,19 @@ def audit(
 
 def _name(model: keras.Model) -> str:
     first, *others = members_of(model)
-    name = type(first).__name__ if isinstance(first, RadarModel) else first.name
+    name = (
+        type(first).__name__
+        if isinstance(first, RadarModel) and not isinstance(first, OwnModel)
+        else first.name
+    )
     return f"{name} (ensemble of {1 + len(others)})" if others else name
 
 
-def _other_training(source: ModelSource, model: keras.Model, data: Dataset) -> str | None:
-    """Names what the model was trained on, where that is known not to be this dataset."""
-    trained_on = getattr(model, "trained_on", None)
-    if trained_on not in (None, data.title):
-        return trained_on
-    # Only a run knows its very samples. Any two splits of a user's files have one title.
-    if isinstance(source, str | os.PathLike) and source not in PRESETS:
-        source = Run.load(source) if Path(source).expanduser().is_dir() else model
-    if isinstance(source, Run) and source.record["settings"].get("data") != data.fingerprint:
-        return f"other samples of {data.title}, or another split of them"
-    return None
+def _kept_masks(
+    masks: dict[int, np.ndarray], model: keras.Model, data: Dataset, left_out: int | None
+) -> dict[int, np.ndarray]:
+    """Returns the masks by their positions among the test samples that are not left out."""
+    if not left_out:
+        return masks
+    kept = np.flatnonzero(~model.training_record.recognise(data))
+    return {new: masks[old] for new, old in enumerate(kept.tolist()) if old in masks}

@@ -16,19 +16,19 @@ from keras_radar.datasets import sample_kind
 from keras_radar.datasets.mstar_catalogue import row_ranges_m
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError, check_range
-from keras_radar.evaluation.inference import check_views, view_probabilities, with_input
+from keras_radar.evaluation.inference import check_views, view_probabilities
 from keras_radar.evaluation.scoring import class_count
 from keras_radar.explanation.explanations import explain_samples
 from keras_radar.files import write_bytes, write_csv, write_whole
+from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.explanation import explanation_figure
 from keras_radar.reports.figures import shortened
 from keras_radar.reports.page import png_bytes
 from keras_radar.runs.folders import claim_folder
-from keras_radar.runs.records import ModelSource, check_apart, load_model, weights_fingerprint
-from keras_radar.runs.sources import training_data
+from keras_radar.runs.sources import ModelSource, check_apart, load_model, training_dataset
 from keras_radar.signal import span
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.predicting import read_for
+from keras_radar.workflows.predicting import array_for, read_for
 
 MAX_SAMPLES = 10_000
 """The most samples that get a picture each."""
@@ -61,7 +61,7 @@ def explain(
         from_chips: Whether files of SAR chips are turned into profiles, as in `predict`.
         overwrite: Whether to replace what keras-radar wrote in `out` before.
         progress: Is told a task's name, the share of it that is done, and a note.
-        **layout: `variable`, `sample_axis` and `polarisations`, where files leave them open.
+        **layout: How to read the inputs, as in `predict`.
 
     Returns:
         Each sample's `source`, `label`, `probability` and `method`, and the names in `out` of its
@@ -73,7 +73,7 @@ def explain(
         check_range("cell_m", cell_m, 1e-6)
     check_apart(model, out)
     shape = inputs.shape[1:] if isinstance(inputs, np.ndarray) else None
-    model = with_input(load_model(model), shape)
+    model = load_model(model, shape=shape)
     numbers = map(str, range(class_count(model)))
     names = list(getattr(model, "class_names", None) or numbers)
     # Faults in the input are found before the folder is touched.
@@ -84,7 +84,7 @@ def explain(
     settings = {"model": weights_fingerprint(model), "inputs": digest.hexdigest(), "cell_m": cell_m}
     trained_on = getattr(model, "trained_on", None)
     origin = f" Trained on {trained_on}." if trained_on else ""
-    range_m = _range_m(inputs, training_data(model)[0], batches[0][1].shape[1], cell_m)
+    range_m = _range_m(inputs, training_dataset(model), batches[0][1].shape[1], cell_m)
 
     files = [PurePath(source).name for sources, _ in batches for source in sources]
     stems = [_stem(index, file) for index, file in enumerate(files)]
@@ -117,7 +117,7 @@ def _batches(
     model: keras.Model, inputs: Source | np.ndarray, limit: int | None, layout: dict[str, Any]
 ) -> Iterator[Batch]:
     if isinstance(inputs, np.ndarray):
-        x = check_views(model, inputs[:limit])
+        x = check_views(model, array_for(inputs[:limit], layout))
         read: Any = [([f"[{index}]" for index in range(len(x))], x)]
     else:
         read = read_for(model, inputs, batch_size=min(limit or _AT_ONCE, _AT_ONCE), **layout)

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from keras_radar.errors import OptionError, OutputError, check_choice
+from keras_radar.evaluation.scoring import leave_out_trained
 from keras_radar.exporting import FORMATS, write_checked
 from keras_radar.exporting.formats import attach_description, format_module, read_description
 from keras_radar.files import write_whole
-from keras_radar.runs.records import ModelSource, load_model
-from keras_radar.runs.sources import DataSource, load_data, simulated_for
+from keras_radar.models.ensemble import joined
+from keras_radar.runs.sources import DataSource, ModelSource, load_data, load_model, load_with_data
 
 
 def export(
@@ -42,16 +43,19 @@ def export(
         `trained_on`, `unknown_threshold` and `quantization`.
     """
     path, format = check_request(out, format, quantize, data is not None, overwrite)
-    loaded = load_model(model)
     if quantize:
-        dataset = load_data(data, simulated_for(loaded), for_training=True)
+        members, dataset = load_with_data(model, data)
+        dataset, left_out = leave_out_trained(members, load_data(dataset, "", for_training=True))
+    loaded = joined(members) if quantize else load_model(model)
     with write_whole(path) as partial:
         checked = write_checked(loaded, format, partial)
         description = checked.pop("description")
         if quantize:
             from keras_radar.exporting.quantising import quantise
 
-            description["quantization"] = quantise(partial, loaded, dataset)
+            description["quantization"] = quantise(partial, loaded, dataset) | {
+                "left_out": left_out
+            }
             attach_description(partial, format, description)
         size = sum(file.stat().st_size for file in (partial, *partial.rglob("*")) if file.is_file())
         _check_destination(path, format, overwrite)  # Converting takes a while.

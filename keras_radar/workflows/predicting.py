@@ -1,5 +1,6 @@
 """`predict`: a label for each sample in files or an array."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,8 +14,10 @@ from keras_radar.errors import DataError, OptionError
 from keras_radar.evaluation.scoring import class_count, fuse_views
 from keras_radar.layers.chips import check_chip_size
 from keras_radar.models.batching import check_inputs, probabilities, takes_views
-from keras_radar.runs.records import ModelSource, load_model
-from keras_radar.runs.sources import log_training_data, training_data
+from keras_radar.runs.sources import ModelSource, load_model, recorded_reading, training_dataset
+from keras_radar.signal import to_amplitudes
+
+log = logging.getLogger(__name__)
 
 Batches = Iterator[tuple[list[str], np.ndarray]]
 
@@ -38,7 +41,8 @@ def predict(
         unknown: Whether to answer "unknown" under the threshold set on validation data.
         from_chips: Whether files of SAR chips are turned into profiles, as `mstar_hrrp` makes
             them. For a model trained on that dataset they always are.
-        **layout: `variable`, `sample_axis` and `polarisations`, where files leave them open.
+        **layout: Options of `datasets.read_inputs`, such as `polarisations` and `values`. Files
+            are read as the model's training files were, unless these say otherwise.
 
     Returns:
         The `source`, `label` and `probability` of each answer.
@@ -55,7 +59,7 @@ def predict_in_batches(
     layout: dict[str, Any],
 ) -> Iterator[list[dict[str, Any]]]:
     """As `predict`, a batch at a time, so that memory doesn't grow with the number of files."""
-    model = load_model(source)
+    model = load_model(source, shape=inputs.shape[1:] if isinstance(inputs, np.ndarray) else None)
     names = getattr(model, "class_names", None) or list(map(str, range(class_count(model))))
     threshold = getattr(model, "threshold", 0.0) if unknown else 0.0
     if unknown and not threshold:
@@ -63,7 +67,8 @@ def predict_in_batches(
             "--unknown needs a threshold set on validation data, and this model has none. Train "
             "it with the best recipe, or with validation_fraction above 0."
         )
-    log_training_data(model)
+    if trained_on := getattr(model, "trained_on", None):
+        log.info("The model was trained on %s.", trained_on)
     batches = _predictions(model, inputs, fuse, layout)
     for sources, scores in _fused(batches) if fuse else batches:
         yield [
@@ -81,13 +86,24 @@ def read_for(
 ) -> Batches:
     """Reads files as named batches of single looks that fit the model. Options are `predict`'s."""
     shape = model.input_shape[2:] if takes_views(model) else model.input_shape[1:]
-    from_chips = from_chips or training_data(model)[0] == "mstar_hrrp"
-    for sources, x in read_inputs(paths, shape, chips_as_profiles=from_chips, **layout):
+    from_chips = from_chips or training_dataset(model) == "mstar_hrrp"
+    layout |= {"chips_as_profiles": from_chips, "defaults": recorded_reading(model)}
+    for sources, x in read_inputs(paths, shape, **layout):
         try:
             check_chip_size(x.shape[1:], getattr(model, "crop_size", None) or 0)
         except DataError as error:
             raise DataError(f"{sources[0]}: {error}") from None
         yield sources, x
+
+
+def array_for(x: np.ndarray, layout: dict[str, Any]) -> np.ndarray:
+    """Returns an array as amplitudes. Options that describe files are refused."""
+    if others := [name for name, value in layout.items() if value and name != "values"]:
+        raise OptionError(
+            f"{others[0]} says how to read files, but the input is an array. Leave it out, and "
+            "give the array in the shape that the model takes."
+        )
+    return to_amplitudes(x, layout.get("values"))
 
 
 def _predictions(
@@ -97,7 +113,7 @@ def _predictions(
         for sources, x in read_for(model, inputs, **layout):
             yield sources, _view_probabilities(model, x, fuse, sources[0])
         return
-    sources = [f"[{index}]" for index in range(len(inputs))]
+    inputs, sources = array_for(inputs, layout), [f"[{index}]" for index in range(len(inputs))]
     single_rank = len(model.input_shape) - takes_views(model)
     if inputs.ndim == single_rank + 1 and not np.iscomplexobj(inputs):
         if takes_views(model):

@@ -1,6 +1,5 @@
 """`tune`: from a grid of options to a ranking of its points and a trained winner."""
 
-import dataclasses
 import logging
 import os
 import shutil
@@ -8,14 +7,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import keras
 import platformdirs
 
 from keras_radar.errors import TrainingError, check_range
-from keras_radar.files import write_bytes, write_csv, write_json
-from keras_radar.models.registry import default_dataset
+from keras_radar.files import csv_text, json_text, write_json
+from keras_radar.models.blueprints import Trainable, blueprint
 from keras_radar.reports.page import png_bytes
 from keras_radar.reports.search import search_figure
+from keras_radar.runs.configuration import configure
 from keras_radar.runs.folders import (
     FORMAT_VERSION,
     OutputFolder,
@@ -24,19 +23,20 @@ from keras_radar.runs.folders import (
     read_record,
     settings_hash,
 )
-from keras_radar.runs.limits import MAX_REPEATS
 from keras_radar.runs.records import run_files
+from keras_radar.runs.runner import groups_of, run_trainings
+from keras_radar.runs.scoring import warn_if_guessing
 from keras_radar.runs.sources import DataSource, load_data
 from keras_radar.search import cluster
 from keras_radar.search.grids import GridSource, describe
 from keras_radar.search.oracle import GridOracle, Outcome, Schedule
-from keras_radar.search.records import OUTCOME_SHAPE, Search, ranking_rows
-from keras_radar.search.trials import Trials, bundles
+from keras_radar.search.records import Search, ranking_rows
+from keras_radar.search.trials import Trials, score_trial
 from keras_radar.search.tuner import GridTuner
 from keras_radar.training import devices
 from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.training import Job, default_options, warn_if_guessing
+from keras_radar.workflows.training import finish_run
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ _Train = Callable[[int, Path], list[Outcome]]
 
 
 def tune(
-    name: str = "itavit",
+    name: Trainable = "itavit",
     data: DataSource = None,
     *,
     out: str | os.PathLike[str] | None = None,
@@ -66,7 +66,7 @@ def tune(
     finished search. KerasTuner's environment variables make it a chief or a worker.
 
     Args:
-        name: A key of `models.MODELS`.
+        name: What to train, as `train` takes it.
         data: A dataset. By default the simulated one that fits the model.
         out: The search's folder. By default one under `runs/`, named after the settings.
         grid: A TOML file, the name of a grid that comes with the package, or a dict of lists. By
@@ -86,52 +86,47 @@ def tune(
     Returns:
         The search, or `None` in a worker.
     """
-    check_range("repeats", repeats, 1, MAX_REPEATS, whole=True)
     check_range("wait_seconds", wait_seconds, 1, 10**6)
     devices.check_precision(precision)
     role = cluster.role_from_environment()
-    data = load_data(data, default_dataset(name), for_training=True)
-    trials = Trials(name, data, recipe, seed, holdout)
+    model = blueprint(name)
+    data = load_data(data, model.default_dataset, for_training=True)
+    trials = Trials(model, data, recipe, seed, holdout)
     chosen = trials.grid(grid, options if epochs is None else {**options, "epochs": epochs})
     points = chosen.points()
     log.info(
         "%d trials of %s on %s, each scored on %s samples held out of the training split.",
-        *(len(points), name, data.title, f"{len(trials.data.test):,}"),
+        *(len(points), model.name, data.title, f"{len(trials.data.test):,}"),
     )
-    trials.check(points, repeats, chosen.source)
-    settings = {
-        "model": name.lower(),
+    shared = {"repeats": repeats, "precision": precision}
+    base = configure(model, data, recipe, {}, seed=seed, **shared)
+    configurations = trials.checked(points, chosen.source, **shared)
+    settings = base.settings(data) | {
         "grid": [list(table.items()) for table in chosen.tables],
-        "recipe": recipe,
-        "recipe_options": dataclasses.asdict(trials.base),
-        "repeats": int(repeats),
-        "seed": int(seed),
-        "precision": precision,
-        "data": data.fingerprint,
         "validation": trials.data.fingerprint,
     }
-    schedule = Schedule(settings_hash(settings), points, bundles(points, repeats))
+    schedule = Schedule(settings_hash(settings), points, groups_of(configurations))
     varied = [option for option, values in chosen.choices().items() if len(values) > 1]
     report = progress or logged_progress()
 
-    def train_bundle(bundle: int, checkpoints: Path) -> list[Outcome]:
+    def train_group(group: int, checkpoints: Path) -> list[Outcome]:
         def overall(task: str, done: float, note: str) -> None:
-            report("Trials", (bundle + done) / len(schedule.bundles), note)
+            report("Trials", (group + done) / len(schedule.groups), note)
 
-        return trials.run(
-            [points[point] for point in schedule.bundles[bundle]],
-            repeats,
-            checkpoints=checkpoints / keras.backend.backend(),
-            precision=precision,
-            progress=overall,
-        )
+        own = [configurations[point] for point in schedule.groups[group]]
+        done = dict(run_trainings(own, score_trial, checkpoints=checkpoints, progress=overall))
+        return [
+            {"score": None, "error": one.reason}
+            if one.error
+            else {name: one.record[name] for name in ("score", "accuracies")}
+            for _, one in sorted(done.items())
+        ]
 
     if role and not role.is_chief:
-        _work(role, schedule, train_bundle, wait_seconds)
+        _work(role, schedule, train_group, wait_seconds)
         return None
-    out = default_folder(f"tune-{name}", data, settings) if out is None else out
-    defaults = default_options(name)
-    with claim_folder(out, "tune", settings, overwrite=overwrite, defaults=defaults) as folder:
+    out = default_folder(f"tune-{model.name}", data, settings) if out is None else out
+    with claim_folder(out, "tune", settings, overwrite=overwrite) as folder:
         # Naming the files now finds a clash with the user's own before any training.
         folder.files(["results.csv", "results.png", *run_files(repeats)])
         if not folder.file("search.json").exists():
@@ -141,33 +136,35 @@ def tune(
                 "dataset": data.title,
                 "validation_count": len(trials.data.test),
                 "varied": varied,
-                "trials": _run_trials(role, schedule, train_bundle, folder, varied),
+                "trials": _run_trials(role, schedule, train_group, folder, varied),
             }
             # A run that is here already may be another winner's.
             folder.file("run.json").unlink(missing_ok=True)
             _write_ranking(record, folder)
         search = Search.load(folder.path)
         warn_if_guessing("The best trial", search.best["score"], trials.data.test)
-        del trials.data  # It is a copy of the training split, and the winner's pilot makes another.
+        del trials.data, configurations[:]  # They hold a copy of the training split.
         log.info("The winner is trial %d.", search.best["trial"])
         values = dict(search.best["values"])
         first_seed = values.pop("seed", seed)
-        winner = Job(name, data, recipe, values, repeats, first_seed, precision)
-        search.run = winner.finish(folder, report)
+        winner = configure(
+            model, data, recipe, values, seed=first_seed, record_file="run.json", **shared
+        )
+        search.run = finish_run(winner, winner.settings(data), folder, report)
         return search
 
 
 def _run_trials(
     role: cluster.Role | None,
     schedule: Schedule,
-    train_bundle: _Train,
+    train_group: _Train,
     folder: OutputFolder,
     varied: list[str],
 ) -> list[dict[str, Any]]:
     """Gives every point an outcome, here or through workers, and returns them best first."""
     stored, total = folder.scratch / "trials", len(schedule.points)
     outcomes = {
-        point: read_record(path, {"outcome": OUTCOME_SHAPE})["outcome"]
+        point: read_record(path, lambda one: one["outcome"]["score"])["outcome"]
         for point in range(total)
         if (path := stored / f"{point}.json").exists()
     }
@@ -185,18 +182,18 @@ def _run_trials(
     if role and len(outcomes) < total:
         cluster.serve(role, schedule, outcomes, record)
     elif not role:
-        GridTuner(GridOracle(schedule, outcomes, record), train_bundle, folder.scratch).search()
+        GridTuner(GridOracle(schedule, outcomes, record), train_group, folder.scratch).search()
     ranked = [{"trial": i + 1, "values": schedule.points[i], **outcomes[i]} for i in range(total)]
     return sorted(ranked, key=lambda trial: 1 if trial["score"] is None else -trial["score"])
 
 
-def _work(role: cluster.Role, schedule: Schedule, train_bundle: _Train, wait: float) -> None:
+def _work(role: cluster.Role, schedule: Schedule, train_group: _Train, wait: float) -> None:
     # Workers may share --out with the chief, so their checkpoints go to the user's cache.
     settings = {"search": schedule.search, "worker": role.name, "chief": role.address}
     path = platformdirs.user_cache_path("keras-radar") / "workers" / settings_hash(settings)
     with claim_folder(path, "tune", settings) as folder:
         oracle = GridOracle(schedule, (), lambda point, outcome: None)
-        cluster.work(role, GridTuner(oracle, train_bundle, folder.scratch, role.name), oracle, wait)
+        cluster.work(role, GridTuner(oracle, train_group, folder.scratch, role.name), oracle, wait)
     shutil.rmtree(path, ignore_errors=True)
     log.info("The chief has no more trials. It writes the results.")
 
@@ -204,7 +201,7 @@ def _work(role: cluster.Role, schedule: Schedule, train_bundle: _Train, wait: fl
 def _write_ranking(record: Mapping[str, Any], folder: OutputFolder) -> None:
     """Writes the table, the plot and `search.json`. Raises `TrainingError` if nothing completed."""
     rows = ranking_rows(record)
-    write_csv(folder.file("results.csv"), rows)
+    folder.write({"results.csv": csv_text(rows)})
     if rows[0]["error"]:
         # The cause may lie outside the grid, so the same command starts afresh.
         folder.clear_scratch()
@@ -212,5 +209,6 @@ def _write_ranking(record: Mapping[str, Any], folder: OutputFolder) -> None:
             f"None of the {len(rows)} trials completed: {folder.path / 'results.csv'} has the "
             f"reasons. The first: {rows[0]['error']}"
         )
-    write_bytes(folder.file("results.png"), png_bytes(search_figure(record)))
-    write_json(folder.file("search.json"), record)
+    folder.write(
+        {"results.png": png_bytes(search_figure(record)), "search.json": json_text(record)}
+    )

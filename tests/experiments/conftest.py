@@ -1,7 +1,7 @@
 import pytest
 
 from keras_radar.experiments import publishing, runner
-from tests.experiments.stored_cells import made_up_records
+from tests.experiments.made_up_records import made_up_records
 
 
 @pytest.fixture

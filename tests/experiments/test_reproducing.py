@@ -11,7 +11,7 @@ import keras_radar
 from keras_radar.errors import DataError, DataWarning, OptionError, OutputError
 from keras_radar.experiments import runner
 from keras_radar.experiments.catalogue import EXPERIMENTS
-from tests.experiments.stored_cells import made_up_records
+from tests.experiments.made_up_records import made_up_records
 
 
 def reproduce(names, out, *arguments, **options):

@@ -14,7 +14,7 @@ from keras_radar.datasets import hold_out
 from keras_radar.errors import DataWarning, OptionError, OutputError, TrainingError
 from keras_radar.search import trials as trials_module
 from keras_radar.search.grids import read_grid, shipped_grids
-from keras_radar.search.trials import Trials, bundles
+from keras_radar.search.trials import Trials, groups_of
 from keras_radar.training import Member, Training, train_members
 from tests.searches import TINY
 
@@ -190,10 +190,10 @@ def test_a_full_disk_is_no_failure_of_a_trial(profiles, tmp_path, monkeypatch):
         Trials("itavit", profiles, "best", 0, 0.2).run([TINY], 1, tmp_path)
 
 
-def test_bundles_share_a_graph_and_fit_a_group():
+def test_groups_of_share_a_graph_and_fit_a_group():
     points = read_grid("itavit").points()
-    assert [len(bundle) for bundle in bundles(points, 1)] == [16] * 11
-    tenfold = bundles(points, 10)
+    assert [len(bundle) for bundle in groups_of(points, 1)] == [16] * 11
+    tenfold = groups_of(points, 10)
     assert sorted(point for bundle in tenfold for point in bundle) == list(range(len(points)))
     assert max(map(len, tenfold)) == 6
 

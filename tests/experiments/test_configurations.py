@@ -2,23 +2,23 @@ import json
 
 import numpy as np
 import pytest
+from keras_radar.experiments.cells import make_cell
 
 from keras_radar import datasets
 from keras_radar.experiments.budgets import BUDGETS
 from keras_radar.experiments.catalogue import EXPERIMENTS
-from keras_radar.experiments.cells import make_cell
 from keras_radar.experiments.data import DataSpec
-from keras_radar.experiments.declarations import Trial
+from keras_radar.experiments.declarations import Setup
 
 PROFILES = DataSpec("sim_hrrp", json.dumps({"azimuth_step_deg": 20}))
 
 
-def cell(trial, budget="paper"):
-    return make_cell(trial, PROFILES, BUDGETS[budget], 0)
+def cell(setup, budget="paper"):
+    return make_cell(setup, PROFILES, BUDGETS[budget], 0)
 
 
 def test_the_papers_budget_is_the_papers_and_as_long_for_baselines():
-    itavit, baseline = cell(Trial("itavit")), cell(Trial("taran"))
+    itavit, baseline = cell(Setup("itavit")), cell(Setup("taran"))
     assert (itavit.settings["recipe"], itavit.recipe.learning_rate) == ("paper", 5e-4)
     for one in (itavit, baseline):
         assert (one.recipe.epochs_for(one.count), one.settings["repeats"]) == (2000, 10)
@@ -26,14 +26,14 @@ def test_the_papers_budget_is_the_papers_and_as_long_for_baselines():
 
 
 def test_a_single_fit_serves_every_budget():
-    assert cell(Trial("svm"), "quick").file == cell(Trial("svm")).file
+    assert cell(Setup("svm"), "quick").file == cell(Setup("svm")).file
 
 
 @pytest.mark.parametrize(
     ("snr_db", "clutter"), [(5, None), (20, None), (10, "k"), (10, "rayleigh")]
 )
 def test_noise_is_that_of_the_dataset_at_that_ratio(snr_db, clutter):
-    one = cell(Trial("itavit", "eoc", snr_db=snr_db, clutter=clutter))
+    one = cell(Setup("itavit", "eoc", snr_db=snr_db, clutter=clutter))
     stored = {key: one.settings["data"][key] for key in ("snr_db", "clutter", "protocol")}
     expected, data = datasets.load("sim_hrrp", azimuth_step_deg=20, **stored), one.data.load()
     np.testing.assert_array_equal(data.train.x, expected.train.x)
@@ -45,9 +45,9 @@ def test_published_sums_agree_with_their_terms():
     checked = 0
     for experiment in EXPERIMENTS.values():
         entries = [e for t in experiment.tables for e in t.entries if e.published is not None]
-        single = {next(iter(e.trials)): e.published for e in entries if len(e.trials) == 1}
-        for entry in (entry for entry in entries if len(entry.trials) > 1):
-            total = sum(weight * single[trial] for trial, weight in entry.trials.items())
+        single = {next(iter(e.setups)): e.published for e in entries if len(e.setups) == 1}
+        for entry in (entry for entry in entries if len(entry.setups) > 1):
+            total = sum(weight * single[setup] for setup, weight in entry.setups.items())
             assert entry.published == pytest.approx(total, abs=0.011)
             checked += 1
     assert checked == 11 + 8 + 8 + 4 + 1
