@@ -29,3 +29,5 @@ from .workflows.training import train as train
 from .workflows.tuning import tune as tune
 
 __version__: str
+from .runs.comparisons import Comparison as Comparison
+from .workflows.comparing import compare as compare

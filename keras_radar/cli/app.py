@@ -20,6 +20,7 @@ COMMANDS = (
     "inspect",
     "convert",
     "train",
+    "compare",
     "evaluate",
     "predict",
     "explain",

@@ -98,7 +98,7 @@ class TrainingRecord:
         return np.isin(groups, list(known))
 
     def _knows(self, data: Dataset, split: Split, sketches: np.ndarray) -> np.ndarray:
-        seen = np.isin(_hashes(data, split), self.hashes[self.hashes > 0]).any(axis=1)
+        seen: Any = np.isin(_hashes(data, split), self.hashes[self.hashes > 0]).any(axis=1)
         own = _signs(self.sketches[self.sketches.any(axis=1)])
         if len(own) < 3 or _known_by_angles(data, split):
             return seen

@@ -12,12 +12,11 @@ from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.dome_protocols import with_noise
 from keras_radar.errors import DataError
 from keras_radar.runs.folders import settings_hash
+from keras_radar.runs.plans import PATH_OPTIONS
 from keras_radar.runs.sources import load_data
 
 CONDITIONS = {"eoc": ("eoc", "depression"), "soc_variants": ("soc_variants",)}
 """The protocols that can stand for a condition. `soc` is whichever the user chose."""
-
-PATH_OPTIONS = ("source", "test_source")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -73,7 +73,7 @@ def _use(record: Mapping[str, Any]) -> object:
 
 
 def _is_papers_data(plan: Mapping[Setup, Planned]) -> bool:
-    """Tells whether the configurations have the paper's dataset, its standard split and all its samples."""
+    """Tells whether all have the paper's dataset, its standard split and all its samples."""
     return all(
         data["name"] in _PAPERS_OWN
         and data["protocol"] == setup.condition

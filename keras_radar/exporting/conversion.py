@@ -18,10 +18,14 @@ import numpy as np
 from keras_radar.errors import ExportError, KerasRadarError
 from keras_radar.exporting import checking, formats
 from keras_radar.exporting.description import describe
+from keras_radar.exporting.from_torch import write_torch
 from keras_radar.files import write_json
 from keras_radar.keras_internals import all_layers
+from keras_radar.models import OwnModel
 from keras_radar.models.batching import gives_logits
+from keras_radar.models.state import torch_modules
 from keras_radar.models.storage import read_model, save_model
+from keras_radar.models.torch_graph import TorchGraph
 from keras_radar.training import devices
 
 log = logging.getLogger(__name__)
@@ -38,6 +42,14 @@ def write_checked(model: keras.Model, format: str, path: Path) -> dict[str, Any]
             removes what is at `path`.
     """
     description = describe(model)
+    if isinstance(model, OwnModel) and isinstance((model := model.storable()).network, TorchGraph):
+        difference = write_torch(model, description, format, path)
+        return {"description": description, "largest_difference": difference}
+    if any(isinstance(layer, TorchGraph) for layer in all_layers(model)) or torch_modules(model):
+        raise ExportError(
+            "An ensemble of torch modules can't be exported. Give one repeat, such as "
+            "RUN/model.keras."
+        )
     with tempfile.TemporaryDirectory() as scratch:
         job = Path(scratch)
         save_model(model, job / "model.keras")

@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import functools
 import inspect
+import os
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -104,7 +105,7 @@ def blueprint(model: Trainable) -> Blueprint:
     if isinstance(model, Blueprint):
         return model
     if names_function(model):
-        model = function_in(model)
+        return Blueprint(os.path.basename(model), function_in(model))  # noqa: PTH119
     if is_network(model):
         name = model.name if isinstance(model, keras.Model) else type(model).__name__
         shape = getattr(model, "input_shape", None)
@@ -113,8 +114,9 @@ def blueprint(model: Trainable) -> Blueprint:
             re.sub(r"_\d+$", "", name), functools.partial(_copy, model), shape and shape[1:]
         )
     if callable(model):
+        inner = getattr(model, "func", model)
         known = [name for name, cls in MODELS.items() if cls is model]
-        return Blueprint(known[0] if known else getattr(model, "func", model).__name__, model)
+        return Blueprint(known[0] if known else getattr(inner, "__name__", "model"), model)
     return Blueprint(str(model).lower(), model_class(model))
 
 
@@ -139,7 +141,7 @@ def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: 
 def create(name: Trainable, data: Dataset, *, seed: int = 0, **options: Any) -> RadarModel:
     """Returns an untrained model that fits the data's sample shape and classes."""
     model, shape = blueprint(name), data.train.x.shape[1:]
-    known = {"class_names": data.class_names, "trained_on": data.title}
+    known: dict[str, Any] = {"class_names": data.class_names, "trained_on": data.title}
     with seeded(seed), layer_defaults():
         if cls := model.radar_class:
             options |= {"input_shape": shape} if "input_shape" in cls.option_names() else {}

@@ -53,6 +53,11 @@ class OwnModel(RadarModel):
         return self._untracked.parts[0]
 
     @property
+    def gives_probabilities(self) -> bool:
+        """Whether the network ends in a softmax."""
+        return self._untracked.parts[1]
+
+    @property
     def options(self) -> dict[str, Any]:
         return dict(self._untracked.parts[2])
 

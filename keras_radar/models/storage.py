@@ -24,7 +24,11 @@ def read_model(path: Path) -> keras.Model:
     except Exception as error:  # A damaged file can fail anywhere in ZIP, JSON, HDF5 or Keras.
         if "TorchGraph" in str(error) and keras.backend.backend() != "torch":
             raise DataError(f"{path} holds a torch module. Set KERAS_BACKEND=torch.") from error
+        cause: BaseException = error
+        while inner := cause.__cause__ or cause.__context__:  # Keras wraps it at each level.
+            cause = inner
+        reason = first_line(cause).partition(". ")[0].rstrip(".")
         raise DataError(
-            f"Can't load the model {path}: {first_line(error)} If it has layers of your own, "
+            f"Can't load the model {path}: {reason}. If it has layers of your own, import and "
             "register them, or on the command line name their file with --code FILE.py."
         ) from error

@@ -46,7 +46,9 @@ class TorchGraph(keras.layers.Layer):
             raise OptionError("The model is a torch module. Set KERAS_BACKEND=torch.")
         super().__init__(**kwargs)
         self.steps, self.num_classes = steps, num_classes
-        self.arrays = [self.add_weight(shape, "zeros", dtype, False) for shape, dtype in weights]
+        self.arrays = [
+            self.add_weight(shape, "zeros", dtype, trainable=False) for shape, dtype in weights
+        ]
         self.built = True
 
     def call(self, x: Tensor) -> Tensor:

@@ -21,9 +21,9 @@ def shortened(name: str, most: int = 22) -> str:
     return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
 
 
-def label(name: str) -> str:
+def label(name: str, most: int = 22) -> str:
     """Returns a user's text cut to fit a figure, and never read as a formula."""
-    return shortened(name).replace("$", r"\$")
+    return shortened(name, most).replace("$", r"\$")
 
 
 def new_axes(width: float, height: float) -> tuple[Figure, Axes]:

@@ -51,7 +51,7 @@ def check_model(model: Blueprint, data: Dataset, plan: Recipe, repeats: int) -> 
     except Exception as error:  # Each backend has its own errors for a bad shape.
         options = ", ".join(f"{option}={value!r}" for option, value in plan.model_options.items())
         raise OptionError(
-            f"{model.name} can't be built with {options}: {first_line(error)}"
+            f"{model.name} can't be built{options and f' with {options}'}: {first_line(error)}"
         ) from error
     if built.crop_size:
         check_chip_size(data.train.x.shape[1:], built.crop_size)
@@ -70,7 +70,8 @@ def _outline(model: Blueprint, data: Dataset, plan: Recipe) -> models.RadarModel
     """
     if model.radar_class:
         with keras.StatelessScope(initialize_variables=False):
-            return models.create(model, data, **plan.model_options)
+            options = {k: v for k, v in plan.model_options.items() if k != "pretrained"}
+            return models.create(model, data, **options)
     built = models.create(model, data, **plan.model_options)
     if not built.trainable_variables:
         raise OptionError(f"{model.name} has no weights to train. Unfreeze some of its layers.")

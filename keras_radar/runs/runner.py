@@ -125,7 +125,7 @@ def run_trainings(
     Yields:
         The position and the outcome of each configuration that was trained, as it ends.
     """
-    root = checkpoints or (folder and folder.scratch)
+    root = checkpoints or (folder.scratch if folder else None)
     missing = [
         index
         for index, one in enumerate(configurations)
@@ -165,8 +165,8 @@ def run_trainings(
                     f"Failed: {title}. {outcome.reason}" if outcome.error else f"Trained {title}."
                 )
             yield index, outcome
-        if folder and paths[number] and not any(outcome.error for outcome in outcomes):
-            shutil.rmtree(paths[number], ignore_errors=True)
+        if folder and (path := paths[number]) and not any(outcome.error for outcome in outcomes):
+            shutil.rmtree(path, ignore_errors=True)
         if len(groups) > 1:
             report(number, "Training", 1, "done")
 
@@ -221,7 +221,8 @@ def _train(
         for repeat in range(one.repeats):
             by_data.setdefault(subsets.index(subsets[repeat]), []).append((one, repeat))
 
-    results, parts = {}, []
+    results: dict[tuple[RunConfiguration, int], tuple[Any, Any, Any]] = {}
+    parts = []
     for part, (place, repeats) in enumerate(by_data.items()):
         options["progress"] = progress and functools.partial(_tell, progress, part, len(by_data))
         members = [one.member(subsets[place], repeat) for one, repeat in repeats]

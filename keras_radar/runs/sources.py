@@ -168,7 +168,7 @@ def recorded_reading(model: keras.Model | None) -> dict[str, Any]:
 
 def simulated_for(model: keras.Model | None) -> str:
     """Returns the name of the simulated dataset that fits a model."""
-    shape = getattr(model, "input_shape", ())[1:]
+    shape: Any = getattr(model, "input_shape", ())[1:]
     return "sim_sar" if len(shape) > 2 and shape[-1] == 1 else "sim_hrrp"
 
 

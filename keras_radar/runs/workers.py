@@ -61,7 +61,8 @@ def run_tasks(
     threads = futures.ThreadPoolExecutor(MAX_JOBS)
     with workers as (send, count):
         # Each task holds its data, so no more are sent than can be worked on.
-        waiting, running = list(enumerate(tasks))[::-1], {}
+        waiting = list(enumerate(tasks))[::-1]
+        running: dict[futures.Future[Any], int] = {}
         try:
             while waiting or running:
                 while waiting and len(running) < count():

@@ -78,8 +78,8 @@ class Trials:
             return shipped
         if not self.configure({}).member(self.data).model.trainable_variables:
             raise OptionError(
-                f"{self.model.name} has no learning rate, and so no default grid. Give --grid a file "
-                f"with lists for any of: {', '.join(self.model.defaults)}."
+                f"{self.model.name} has no learning rate, and so no default grid. Give --grid a "
+                f"file with lists for any of: {', '.join(self.model.defaults)}."
             )
         rates = [float(f"{self.base.learning_rate * factor:.3g}") for factor in (0.3, 1, 3)]
         short = {"epochs": max(1, self.base.epochs_for(len(self.data.train)) // 10)}
@@ -94,7 +94,7 @@ class Trials:
     def checked(
         self, points: Sequence[Point], source: str, **fields: Any
     ) -> list[RunConfiguration]:
-        """Returns the points' configurations. Raises `OptionError` if one can't train."""
+        """Returns the points' configurations, or raises `OptionError` for a bad one."""
         configurations = []
         for point in points:
             with _blaming(point, source):

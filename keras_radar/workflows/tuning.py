@@ -98,7 +98,7 @@ def tune(
         "%d trials of %s on %s, each scored on %s samples held out of the training split.",
         *(len(points), model.name, data.title, f"{len(trials.data.test):,}"),
     )
-    shared = {"repeats": repeats, "precision": precision}
+    shared: dict[str, Any] = {"repeats": repeats, "precision": precision}
     base = configure(model, data, recipe, {}, seed=seed, **shared)
     configurations = trials.checked(points, chosen.source, **shared)
     settings = base.settings(data) | {

@@ -29,6 +29,10 @@ SMALL = {
     "mksff_cnn": _CHIP_CNN | {"width": 3, "kernel_sizes": [1, 3]},
     "restricted_autoencoder": {"crop_size": 12, "image_size": 6, "hidden_dim": 16, "code_dim": 8},
     "multiview_cnn": _CONV | _CHIP_CNN | {"num_views": 2},
+    "resnet18": {"crop_size": 12, "width": 4},
+    "resnet50": {"crop_size": 12, "width": 2},
+    "convnext": {"crop_size": 12},
+    "vit": {"crop_size": 12, "patch_size": 4, "hidden_dim": 16, "num_heads": 1, "num_layers": 1},
     "cdspp": {"crop_size": 12, "image_size": 6, "num_components": 8, "projection_dim": 4},
 }
 

@@ -1,0 +1,51 @@
+"""ResNet-18: a baseline from computer vision."""
+
+import functools
+from typing import Any, ClassVar
+
+from keras_radar.models.base import check_sizes
+from keras_radar.models.comparison_recipes import general_recipes
+from keras_radar.models.imagenet import (
+    ImageNetModel,
+    check_pretrained,
+    resnet,
+)
+from keras_radar.models.registry import register
+
+_RECIPES = general_recipes("chip")
+
+
+@register("resnet18")
+class ResNet18(ImageNetModel):
+    """KerasHub's ResNet-18, optionally pretrained on ImageNet.
+
+    He, Zhang, Ren and Sun, CVPR 2016. It needs the `imagenet` extra.
+
+    Args:
+        num_classes: The number of classes.
+        crop_size: The side of the central square that is read.
+        image_size: If given, the side to which the crop is resampled.
+        width: The filters of the first stage.
+        pretrained: Whether to start from Hugging Face's `timm/resnet18.a1_in1k`.
+        **kwargs: `class_names`, `classifier_activation`, `dtype` and `name`: see `RadarModel`.
+    """
+
+    recipes: ClassVar = {"best": _RECIPES["best"], "quick": _RECIPES["quick"]}
+
+    def __init__(
+        self,
+        *,
+        num_classes: int = 10,
+        crop_size: int = 64,
+        image_size: int | None = None,
+        width: int = 64,
+        pretrained: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        check_sizes(width=width)
+        check_pretrained(pretrained, width=(width, 64))
+        weights = "timm/resnet18.a1_in1k" if pretrained else None
+        backbone = functools.partial(
+            resnet, width=width, blocks=[2, 2, 2, 2], kind="basic_block", weights=weights
+        )
+        super().__init__(backbone, num_classes, crop_size, image_size, **kwargs)

@@ -1,0 +1,90 @@
+"""ViT: a baseline from computer vision."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from keras_radar.models.base import check_sizes
+from keras_radar.models.comparison_recipes import general_recipes
+from keras_radar.models.imagenet import (
+    ImageNetModel,
+    check_pretrained,
+    hub_models,
+    hub_weights,
+)
+from keras_radar.models.registry import register
+from keras_radar.polarimetry.pairs import Tensor
+
+_WEIGHTS = "google/vit-base-patch16-224"
+_RECIPES = general_recipes("chip")
+
+
+@register("vit")
+class ViT(ImageNetModel):
+    """KerasHub's ViT-B/16, optionally pretrained on ImageNet.
+
+    Dosovitskiy and others, ICLR 2021. It needs the `imagenet` extra.
+
+    Args:
+        num_classes: The number of classes.
+        crop_size: The side of the central square that is read.
+        image_size: If given, the side to which the crop is resampled.
+        patch_size: The side of a patch. It must divide the side of the picture.
+        hidden_dim: The width of a token. The MLPs are four times as wide.
+        num_heads: The attention heads per layer.
+        num_layers: The encoder layers.
+        pretrained: Whether to start from Hugging Face's `google/vit-base-patch16-224`. Its
+            positions are resampled to the picture's patches.
+        **kwargs: `class_names`, `classifier_activation`, `dtype` and `name`: see `RadarModel`.
+    """
+
+    recipes: ClassVar = {"best": _RECIPES["best"], "quick": _RECIPES["quick"]}
+
+    def __init__(
+        self,
+        *,
+        num_classes: int = 10,
+        crop_size: int = 64,
+        image_size: int | None = None,
+        patch_size: int = 16,
+        hidden_dim: int = 768,
+        num_heads: int = 12,
+        num_layers: int = 12,
+        pretrained: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        sizes = {
+            "patch_size": patch_size,
+            "hidden_dim": hidden_dim,
+            "num_heads": num_heads,
+            "num_layers": num_layers,
+        }
+        check_sizes(**sizes)
+        check_pretrained(
+            pretrained,
+            **dict(zip(sizes, zip(sizes.values(), (16, 768, 12, 12), strict=True), strict=True)),
+        )
+
+        def backbone(pictures: Tensor) -> Tensor:
+            network = hub_models().ViTBackbone(
+                pictures.shape[1:], mlp_dim=4 * hidden_dim, layer_norm_epsilon=1e-12, **sizes
+            )
+            if pretrained:
+                pairs = zip(network.weights, hub_weights(_WEIGHTS), strict=True)
+                network.set_weights([_fitted(value, weight.shape) for weight, value in pairs])
+            return network(pictures)[:, 0]
+
+        super().__init__(backbone, num_classes, crop_size, image_size, **kwargs)
+
+
+def _fitted(value: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Resamples the positions' embedding to another number of patches. Other weights fit."""
+    from scipy import ndimage
+
+    if value.shape == tuple(shape):
+        return value
+    old, new = math.isqrt(len(value) - 1), math.isqrt(shape[0] - 1)
+    grid = value[1:].reshape(old, old, -1)
+    grid = ndimage.zoom(grid, (new / old, new / old, 1), order=1, mode="nearest", grid_mode=True)
+    return np.concatenate([value[:1], grid.reshape(new * new, -1)])

@@ -1,0 +1,152 @@
+"""Plans for `compare`: models by datasets by shots by seeds or folds, and their TOML files."""
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from keras_radar import datasets
+from keras_radar.datasets import Dataset
+from keras_radar.errors import OptionError, check_choice
+from keras_radar.io.limits import reading
+from keras_radar.models import PRESETS
+from keras_radar.models.code import names_function
+from keras_radar.runs.entrants import Entrant
+
+MAX_PLAN_BYTES = 2**16
+PATH_OPTIONS = ("source", "test_source")
+
+_EXAMPLE = 'models = ["sarnet", "lvit"], then a table [data] with dataset and source'
+# A dataset's own notes among its options, which its loader does not take.
+_NOT_ARGUMENTS = ("simulator_version", "build_version", "converted_from", "shots")
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """What a comparison trains. The attributes are `compare`'s arguments, and a file's keys.
+
+    Attributes:
+        models: The rows of the table.
+        data: Datasets, or for each the arguments of `datasets.load`, with `dataset` for its name,
+            `data_seed` for its seed, and optionally `protocols` of its own and a `label`.
+        options: Options of `Recipe`, for every network.
+    """
+
+    models: Sequence[Entrant] = ()
+    data: Sequence[Dataset | Mapping[str, Any]] = ()
+    protocols: Sequence[str] = ()
+    shots: Sequence[int | None] = ()
+    repeats: int | None = None
+    folds: int | None = None
+    recipe: str = "best"
+    epochs: int | None = None
+    seed: int = 0
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def datasets(self, default: str) -> Iterator[tuple[str, Dataset]]:
+        """Loads each dataset under each protocol, and yields it after its title."""
+        for data in self.data or [{}]:
+            if isinstance(data, Dataset):
+                options = {k: v for k, v in data.options.items() if k not in _NOT_ARGUMENTS}
+                for protocol in self.protocols or [data.protocol]:
+                    own = protocol == data.protocol
+                    loaded = data if own else datasets.load(data.name, protocol=protocol, **options)
+                    yield loaded.title, loaded
+                continue
+            options = dict(data)
+            name = options.pop("dataset", "custom" if "source" in options else default)
+            label, seed = options.pop("label", None), options.pop("data_seed", 0)
+            protocols = as_list(options.pop("protocols", self.protocols))
+            single = options.pop("protocol", None)
+            for protocol in protocols or [single]:
+                loaded = datasets.load(name, protocol=protocol, seed=seed, **options)
+                yield loaded.title + (f", {label}" if label else ""), loaded
+
+
+def as_list(value: Any) -> list[Any]:
+    """Returns a list, tuple or array as a list, and any other value as the only entry of one."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def names_plan(value: Any) -> bool:
+    """Tells whether the value is the path of a TOML file."""
+    return isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".toml")
+
+
+def read_plan(file: str | os.PathLike[str]) -> Plan:
+    """Reads a plan. Its paths may hold `$VARIABLES`, and start from the file's own folder."""
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise OptionError(f"There is no plan {os.fspath(file)!r}. Check the path.")
+    with reading(path, "a plan"), path.open("rb") as opened:
+        content = opened.read(MAX_PLAN_BYTES + 1)
+    if len(content) > MAX_PLAN_BYTES:
+        raise OptionError(f"{path} is over the limit of 64 KiB for a plan. Expected {_EXAMPLE}.")
+    try:
+        table = _table(tomllib.loads(content.decode("utf-8-sig")), path, Plan)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise OptionError(f"{path} is not TOML in UTF-8: {error}. Expected {_EXAMPLE}.") from error
+    table["models"] = [_entrant(model, path) for model in as_list(table.get("models", []))]
+    table["data"] = [_data(data, path) for data in as_list(table.get("data", []))]
+    table["options"] = _table(table.get("options", {}), path)
+    table["protocols"] = as_list(table.get("protocols", []))
+    table["shots"] = [None if one == "all" else one for one in as_list(table.get("shots", []))]
+    return Plan(**table)
+
+
+def _table(value: Any, path: Path, fields_of: Any = None) -> dict[str, Any]:
+    """Returns a table under its keys' usual spelling, which must be fields of any given class."""
+    if not isinstance(value, dict):
+        raise OptionError(f"{path} has {value!r} in place of a table. Expected {_EXAMPLE}.")
+    table = {key.strip().lower().replace("-", "_"): entry for key, entry in value.items()}
+    if len(table) < len(value):
+        raise OptionError(f"{path} has one key in two spellings, among {', '.join(value)}.")
+    for key in table if fields_of else ():
+        check_choice(f"key of {path}:", key, [one.name for one in dataclasses.fields(fields_of)])
+    return table
+
+
+def _entrant(value: Any, path: Path) -> Entrant:
+    table = _table({"model": value} if isinstance(value, str) else value, path, Entrant)
+    texts = [table.get("model"), *(table.get(key, "") for key in ("label", "recipe", "init"))]
+    if not all(isinstance(text, str) for text in texts):
+        raise OptionError(f'Each model of {path} needs a name, as in {{model = "svm"}}: {value!r}.')
+    if code := next(filter(names_function, texts), None):
+        raise OptionError(
+            f"{path} names the code {code}, but a plan runs none. Take it out, and name it beside "
+            f"the plan: keras-radar compare {path} {code}"
+        )
+    if table.get("init", next(iter(PRESETS))) not in PRESETS:
+        table["init"] = _path(table["init"], path)
+    return Entrant(**table | {"options": _table(table.get("options", {}), path)})
+
+
+def _data(value: Any, path: Path) -> dict[str, Any]:
+    table = _table({"dataset": value} if isinstance(value, str) else value, path)
+    if misplaced := table.keys() & {
+        "models",
+        "repeats",
+        "folds",
+        "recipe",
+        "epochs",
+        "seed",
+        "name",
+    }:
+        raise OptionError(
+            f"{path} has {min(misplaced)} inside [data]. The plan's own keys go above its first "
+            "table, and a dataset has `dataset` for its name and `data_seed` for its seed."
+        )
+    for key in table.keys() & PATH_OPTIONS:
+        table[key] = [_path(one, path) for one in as_list(table[key])]
+    # TOML has no null.
+    return table | ({"snr_db": None} if table.get("snr_db") == "none" else {})
+
+
+def _path(value: Any, plan: Path) -> Path:
+    text = os.path.expandvars(str(value))
+    if text.startswith("$"):
+        raise OptionError(f"{plan} reads {text}, but that environment variable is not set. Set it.")
+    return plan.parent / os.path.expanduser(text)  # noqa: PTH111 (Path's can raise)
