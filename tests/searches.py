@@ -19,7 +19,7 @@ GRID = {"patch_size": [24, 36], "learning_rate": [0.001, 0.03]}
 KILLS = [
     "Trials: epoch 1/2",  # In the first trial's training.
     "Trial 1 of",  # Between two trials that trained together.
-    "Trial 2 of",  # Between bundles.
+    "Trial 2 of",  # Between groups.
     "Training: epoch 1/2",  # In the winner's training.
 ]
 

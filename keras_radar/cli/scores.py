@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_FAR_UNDER = 0.15
+_FAR_UNDER = 0.85
 
 
 def _interval(ends: list[float]) -> str:
@@ -23,7 +23,7 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
         print(f"  the mean of {len(repeats['accuracies'])} repeats, {spread}")
         interval = _interval(metrics["ensemble_interval"])
         print(f"Ensemble: {metrics['ensemble_accuracy']:.2%} {interval}")
-    if (worst := metrics.get("worst_class")) and worst["recall"] < metrics["accuracy"] - _FAR_UNDER:
+    if (worst := metrics.get("worst_class")) and worst["recall"] < _FAR_UNDER * metrics["accuracy"]:
         print(f"Worst class: {worst['name']}, with a recall of {worst['recall']:.2%}")
     if views := metrics.get("views"):
         print(f"Views: {views['count']} for each answer, drawn {views['drawn']}")

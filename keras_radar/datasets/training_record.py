@@ -119,7 +119,7 @@ class TrainingRecord:
             if re.fullmatch(r"\D*\d{1,4}(\.\w+)?", _last_part(name)) and not same.all():
                 distances = _distances(sketches[rows[:: len(rows) // 16 + 1]], own)
                 lead = distances[:, ~same].min(axis=1) - distances[:, same].min(axis=1)
-                if np.median(lead) < 6:
+                if np.median(lead) < _MARGIN / 2:
                     continue
             known.add(name)
         return known

@@ -45,8 +45,13 @@ def accuracy_interval(
     mean, size = float(np.mean(accuracies)), float(count)
     if recordings is not None:
         size = count**2 / float(np.square(np.unique(recordings, return_counts=True)[1]).sum())
-    if (between := mean_interval(accuracies)) and 0 < mean < 1:
-        size = 1 / (1 / size + ((between[1] - mean) / _Z) ** 2 / (mean * (1 - mean)))
+    if np.ptp(accuracies) > 0:
+        from scipy import stats
+
+        between, each = stats.sem(accuracies) ** 2, mean * (1 - mean)
+        variance = each / size + between
+        freedom = (len(accuracies) - 1) * (variance / between) ** 2  # Welch and Satterthwaite's.
+        size = each / variance * (_Z / stats.t.ppf(0.975, freedom)) ** 2
     return wilson_interval(mean * size, size)
 
 

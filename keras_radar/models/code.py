@@ -41,7 +41,12 @@ def run_file(file: str | os.PathLike[str]) -> ModuleType:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise OptionError(f"There is no Python file {os.fspath(file)!r}. Check the path.")
-    return _imported(path, path.read_bytes())
+    module = _imported(path, path.read_bytes())
+    for value in vars(module).values():
+        is_own = inspect.isclass(value) and not value.__module__.startswith("keras.")
+        if is_own and issubclass(value, keras.Layer):
+            keras.saving.get_custom_objects()[keras.saving.get_registered_name(value)] = value
+    return module
 
 
 @functools.cache
@@ -57,8 +62,4 @@ def _imported(path: Path, source: bytes) -> ModuleType:
             f"Importing {path} raises {type(error).__name__}: {first_line(error)} Mend that, or if "
             'it is a script, put its work under `if __name__ == "__main__":`.'
         ) from error
-    for value in vars(module).values():
-        is_own = inspect.isclass(value) and not value.__module__.startswith("keras.")
-        if is_own and issubclass(value, keras.Layer):
-            keras.saving.get_custom_objects()[keras.saving.get_registered_name(value)] = value
     return module

@@ -45,8 +45,10 @@ def test_a_run_folder_holds_the_models_the_record_and_one_self_contained_page(ru
     stored = Run.load(run.folder)
     answers = np.stack([model.predict(profiles.test.x, verbose=0) for model in stored.models])
     assert stored.accuracy == pytest.approx(np.mean(answers.argmax(axis=2) == profiles.test.y))
-    assert stored.metrics["accuracy"] == np.mean(answers.mean(0).argmax(1) == profiles.test.y)
-    assert stored.models[1].threshold == pytest.approx(stored.record["pilot"]["threshold"])
+    assert stored.metrics["ensemble_accuracy"] == np.mean(
+        answers.mean(0).argmax(1) == profiles.test.y
+    )
+    assert stored.models[0].threshold == pytest.approx(stored.record["pilot"]["threshold"])
     with (run.folder / "history.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == 12
@@ -159,7 +161,7 @@ def test_running_out_of_memory_says_what_to_do(profiles, tmp_path, monkeypatch):
     def fail(*_, **__):
         raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 1 TiB")
 
-    monkeypatch.setattr("keras_radar.workflows.training.train_members", fail)
+    monkeypatch.setattr("keras_radar.runs.runner.train_calibrated", fail)
     with pytest.raises(TrainingError, match="batch_size below 64"):
         keras_radar.train("itavit", profiles, out=tmp_path, batch_size=np.int64(64))
 
@@ -256,7 +258,7 @@ def test_a_run_killed_during_and_between_repeats_ends_as_an_undisturbed_one(run,
 
 def test_list_names_what_there_is(cli):
     listing = json.loads(cli("list", "--json")[1])
-    assert listing["models"]["itavit"]["recipes"] == ["best", "paper"]
+    assert listing["models"]["itavit"]["recipes"] == [*keras_radar.models.ITAViT.recipes]
     assert listing["datasets"]["sim_hrrp"]["protocols"] == ["soc", "eoc", "blocked"]
     assert "lvit" in cli("list")[1]
 

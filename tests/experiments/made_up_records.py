@@ -3,13 +3,13 @@
 import numpy as np
 
 from keras_radar.models.profiles.itavit import ITAViT
+from keras_radar.runs.runner import Outcome
 
 PER_CLASS = 100
 
 
-def hits(cell, repeat):
+def hits(settings, repeat):
     """How many of each class's 100 test samples a made-up repeat gets right."""
-    settings = cell.settings
     without = settings["model_options"].get("attention_weight") == 0
     # The seeds differ by far more than the loss gains, so only a paired interval sees the gain.
     return (
@@ -17,17 +17,15 @@ def hits(cell, repeat):
     )
 
 
-def made_up_records(cells, checkpoints, progress):
-    progress("", 0.5, "")
-    return [_record(cell) for cell in cells]
+def made_up_outcomes(group, score, *_):
+    return [Outcome(_record(one.data.read(), score.args[0][one.record_file])) for one in group]
 
 
-def _record(cell):
-    data = cell.data.read()
+def _record(data, settings):
     size, cells = len(data.class_names), data.test.x.shape[1]
     repeats = []
-    for repeat in range(cell.settings["repeats"]):
-        right = hits(cell, repeat)
+    for repeat in range(settings["repeats"]):
+        right = hits(settings, repeat)
         confusion = right * np.eye(size) + (PER_CLASS - right) * np.roll(np.eye(size), 1, axis=1)
         rates = dict.fromkeys(("accuracy", "precision", "recall", "f1"), right / PER_CLASS)
         repeats.append(
@@ -36,9 +34,8 @@ def _record(cell):
     ramp = [np.linspace(0.1, 1, cells).tolist()]
     return {
         "format_version": 1,
-        "settings": cell.settings,
-        "model_options": ITAViT.__init__.__wrapped__.__kwdefaults__
-        | cell.settings["model_options"],
+        "settings": settings,
+        "model_options": ITAViT.__init__.__wrapped__.__kwdefaults__ | settings["model_options"],
         "dataset": data.title,
         "simulated": data.simulated,
         "class_names": data.class_names,

@@ -1,18 +1,20 @@
 import dataclasses
 import json
+from functools import partial
 
 import numpy as np
 import pytest
-from keras_radar.experiments.cells import make_cell
 
 from keras_radar import models
 from keras_radar.evaluation import score_models
 from keras_radar.experiments import figures, records
 from keras_radar.experiments.budgets import Budget
 from keras_radar.experiments.catalogue import EXPERIMENTS
+from keras_radar.experiments.configurations import plan_setup
 from keras_radar.experiments.data import DataSpec
 from keras_radar.experiments.declarations import Setup
 from keras_radar.experiments.tables import table_rows
+from keras_radar.runs.runner import groups_of, run_trainings
 from keras_radar.signal import span
 
 BUDGET = Budget(repeats=2, epochs={"profiles": 6, "chips": 3})
@@ -20,24 +22,24 @@ TINY = {"hidden_dim": 16, "mlp_dim": 16, "num_layers": 1}
 
 
 @pytest.fixture
-def train(tmp_path, monkeypatch):
-    """Trains setups in one call. Returns their records as stored, and the models."""
-    train_members, calls = records.train_members, []
-
-    def keeping(*arguments, **options):
-        calls.append(train_members(*arguments, **options))
-        return calls[-1]
+def train():
+    """Trains setups in one group. Returns their records as stored, and the models."""
 
     def run(setups, dataset, **options):
-        spec, cells = DataSpec(dataset, json.dumps({"azimuth_step_deg": 60})), []
-        for setup in setups:
-            cell = make_cell(setup, spec, BUDGET, 7)
-            cells.append(dataclasses.replace(cell, recipe=cell.recipe.with_options(**options)))
-        stored = json.loads(json.dumps(records.train_cells(cells, tmp_path, lambda *_: None)))
-        (done,) = calls
-        return dict(zip(setups, stored, strict=True)), done.models, spec.load()
+        spec = DataSpec(dataset, json.dumps({"azimuth_step_deg": 60}))
+        planned = [plan_setup(setup, spec, BUDGET, 7) for setup in setups]
+        settings = {one.file: one.settings for one in planned}
+        group = [
+            dataclasses.replace(one, recipe=one.recipe.with_options(**options))
+            for one, _ in planned
+        ]
+        assert len(groups_of(group)) == 1
+        measure, watch = (partial(f, settings) for f in (records.measure, records.watch_test))
+        done = [outcome for _, outcome in run_trainings(group, measure, watch=watch)]
+        stored = json.loads(json.dumps([outcome.record for outcome in done]))
+        trained = [model for outcome in done for model in outcome.models]
+        return dict(zip(setups, stored, strict=True)), trained, spec()
 
-    monkeypatch.setattr(records, "train_members", keeping)
     return run
 
 

@@ -9,9 +9,9 @@ from scipy import stats
 
 import keras_radar
 from keras_radar.errors import DataError, DataWarning, OptionError, OutputError
-from keras_radar.experiments import runner
 from keras_radar.experiments.catalogue import EXPERIMENTS
-from tests.experiments.made_up_records import made_up_records
+from keras_radar.runs import runner
+from tests.experiments.made_up_records import made_up_outcomes
 
 
 def reproduce(names, out, *arguments, **options):
@@ -45,14 +45,14 @@ def test_every_experiment_gives_its_table_and_figures(tmp_path, trained):
     assert page.count("<img") == len(list(tmp_path.glob("figures/*.png")))
     assert "The data is simulated" in page and "paper 95.83" in page
 
-    files = [cell.file for call in trained for cell in call]
+    files = [one.record_file for call in trained for one in call]
     # 24 methods' runs, 15 more feature sets, 5 more patch sizes, 14 more under noise, 6 more in
     # clutter (Rayleigh is Gaussian), and 8 on chips.
     assert len(files) == len(set(files)) == 24 + 15 + 5 + 14 + 6 + 8
     pairs = [call for call in trained if len(call) > 1]
     assert len(pairs) == 8 + 3
     for call in pairs:
-        assert [cell.recipe.model_options for cell in call] == [{}, {"attention_weight": 0}]
+        assert [one.recipe.model_options for one in call] == [{}, {"attention_weight": 0}]
 
 
 @pytest.mark.usefixtures("trained", "no_figures")
@@ -86,7 +86,7 @@ class TestNumbers:
 
 @pytest.mark.usefixtures("no_figures")
 class TestFolders:
-    def test_stored_cells_are_shared_and_survive_a_move(self, tmp_path, trained):
+    def test_stored_records_are_shared_and_survive_a_move(self, tmp_path, trained):
         reproduce("itavit-confusion", tmp_path / "a")
         first = reproduce("itavit-attention", tmp_path / "a")
         assert [len(call) for call in trained] == [1, 1]
@@ -94,29 +94,29 @@ class TestFolders:
         assert reproduce("itavit-attention", tmp_path / "b").tables == first.tables
         assert len(trained) == 2
         reproduce("itavit-attention", tmp_path / "b", epochs=3)
-        assert len(list(tmp_path.glob("b/cells/*"))) == 4
+        assert len(list(tmp_path.glob("b/records/*"))) == 4
         reproduce("itavit-confusion", tmp_path / "b", overwrite=True)
-        assert len(list(tmp_path.glob("b/cells/*"))) == 1
+        assert len(list(tmp_path.glob("b/records/*"))) == 1
 
     def test_a_failure_stops_nothing_and_is_tried_again(self, tmp_path, cli, monkeypatch):
-        def failing(cells, *arguments):
-            if cells[0].settings["model_options"] == {"patch_size": 2}:
-                raise MemoryError("no room")
-            return made_up_records(cells, *arguments)
+        def failing(group, *arguments):
+            if group[0].recipe.model_options == {"patch_size": 2}:
+                return [runner.Outcome(error=MemoryError("no room"))]
+            return made_up_outcomes(group, *arguments)
 
-        monkeypatch.setattr(runner, "train_cells", failing)
+        monkeypatch.setattr(runner, "_run_group", failing)
         command = "reproduce", "itavit-patch-size", "--budget", "smoke", "--out", tmp_path
         code, out, err = cli(*command)
-        assert code == 1 and "patch_size=2. MemoryError: no room" in err and "min left" in err
+        assert code == 1 and "patch_size=2. MemoryError('no room')" in err
         assert "55.00" in out and "no room" in next(tmp_path.glob("*.html")).read_text()
 
-        monkeypatch.setattr(runner, "train_cells", made_up_records)
+        monkeypatch.setattr(runner, "_run_group", made_up_outcomes)
         code, out, _ = cli(*command, "--no-train", "--json")
         assert code == 0 and len(json.loads(out)["tables"]["itavit-patch-size"]) == 10
         code, out, err = cli(*command, "--json")
         assert code == 0 and "5 stored, 1 to train" in err and not json.loads(out)["left_out"]
 
-    def test_the_command_in_a_row_finds_the_same_cells(self, tmp_path, trained, cli):
+    def test_the_command_in_a_row_finds_the_same_records(self, tmp_path, trained, cli):
         options = {"snr_db": None, "protocol": "blocked", "azimuth_step_deg": 20, "seed": 3}
         done = reproduce("itavit-confusion", tmp_path, "sim_hrrp", epochs=5, **options)
         words = shlex.split(number(done, "ITAViT", "SOC")["command"])

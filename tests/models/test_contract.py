@@ -13,7 +13,7 @@ from keras_radar.models import MODELS, create, recipe_for
 from keras_radar.models.batching import takes_views
 from keras_radar.recipes import Recipe
 from keras_radar.training.trainer import Member, train_members
-from tests.models.toys import SMALL, toy_data
+from tests.models.toys import LARGE, SMALL, toy_data
 
 pytestmark = pytest.mark.every_backend
 
@@ -28,7 +28,7 @@ def quick_recipe(name):
     return QUICK.with_options(epochs=3, learning_rate=0.005) if name == "lvit" else QUICK
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in LARGE])
 def test_a_model_learns_and_survives_saving(name, tmp_path):
     data = toy_data(MODELS[name].kinds[0], count=72 if name == "aconvnet" else 480)
     options = SMALL.get(name, {})

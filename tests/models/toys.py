@@ -36,6 +36,9 @@ SMALL = {
     "cdspp": {"crop_size": 12, "image_size": 6, "num_components": 8, "projection_dim": 4},
 }
 
+# Compiling these takes too long for every test: test_imagenet.py has theirs.
+LARGE = ("resnet18", "resnet50", "convnext")
+
 
 def toy_data(kind, *, classes=3, count=24, cells=22, noise=0.1):
     """Each class is a bright stretch of its own place and length, in noise."""

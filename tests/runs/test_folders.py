@@ -1,4 +1,9 @@
+import contextlib
+import csv
+import io
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -27,11 +32,53 @@ def test_other_work_is_refused_and_overwrite_removes_only_ours(tmp_path):
     assert visible(tmp_path) == ["parts/2.txt", "parts/notes.txt", "result.txt"]
 
 
-def test_a_setting_that_an_earlier_release_lacked_must_be_at_its_default(tmp_path):
-    work(tmp_path, {"seed": 1, "recipe": {}})
-    work(tmp_path, {"seed": 1, "recipe": {"new": 0}}, defaults={"new": 0})
-    with pytest.raises(OutputError, match=r"other settings \(new\)"):
-        work(tmp_path, {"seed": 1, "recipe": {"new": 1}}, defaults={"new": 0})
+def test_an_edited_file_is_never_replaced(tmp_path):
+    with claim_folder(tmp_path, "train", {}) as folder:
+        folder.write({"a.txt": "ours"})
+        folder.write({"a.txt": "ours again"})
+        (tmp_path / "a.txt").write_text("edited")
+        with pytest.raises(OutputError, match=r"a\.txt has changed"):
+            folder.write({"a.txt": "ours"})
+    with pytest.raises(OutputError, match=r"a\.txt has changed"):
+        work(tmp_path, {"seed": 1}, overwrite=True)
+    assert (tmp_path / "a.txt").read_text() == "edited"
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("link", ["parts", ".keras-radar-scratch", ".keras-radar-scratch/trials"])
+def test_nothing_is_written_through_a_link(tmp_path, link, overwrite):
+    out, outside = tmp_path / "run", tmp_path / "outside"
+    work(out, {"seed": 1})
+    (out / "parts").rename(outside)
+    (outside / "1.txt").write_text("mine")
+    (out / link).parent.mkdir(exist_ok=True)
+    (out / link).symlink_to(outside)
+    with (
+        contextlib.suppress(OutputError),
+        claim_folder(out, "train", {"seed": 1}, overwrite=overwrite) as folder,
+    ):
+        write_text(folder.scratch / "trials/1.txt", "ours")
+        folder.write({"parts/1.txt": "ours"})
+    assert [path.read_text() for path in outside.rglob("*")] == ["mine"]
+
+
+KILLED_WRITER = """
+import os, sys
+from keras_radar.files import write_whole
+with write_whole(sys.argv[1]) as partial:
+    partial.write_text("half")
+    os._exit(9)
+"""
+
+
+def test_a_killed_writers_partial_file_goes_with_the_next_write_but_a_live_ones_stays(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED_WRITER, tmp_path / "a.npz"])
+    (left,) = tmp_path.iterdir()
+    with write_whole(tmp_path / "b.npz") as ours:
+        ours.write_text("whole")
+        assert not left.exists()
+        subprocess.run([sys.executable, "-c", KILLED_WRITER, tmp_path / "a.npz"])
+    assert (tmp_path / "b.npz").read_text() == "whole"
 
 
 def test_a_users_file_is_never_replaced(tmp_path):
@@ -98,3 +145,10 @@ def test_a_file_name_in_another_encoding_survives_json(tmp_path):
 
 def test_text_stays_text_in_csv():
     assert csv_text([{"label": "=1+1", "value": -1}]) == "label,value\n'=1+1,-1\n"
+
+
+def test_numbers_and_line_breaks_in_names_come_back_from_csv():
+    names = ["-1", "+2.5", "a\rb", "c\nd", 'e,"f"']
+    text = csv_text([{"label": name} for name in names])
+    assert [row["label"] for row in csv.DictReader(io.StringIO(text, newline=""))] == names
+    assert csv_text([{"label": "-1+A1"}], header=False) == "'-1+A1\n"

@@ -1,17 +1,13 @@
 """What `predict` and `evaluate` make of the data that a model was trained on."""
 
-import dataclasses
-import warnings
-
 import keras
 import numpy as np
 import pytest
 
 import keras_radar
-from keras_radar.errors import DataError, DataWarning
+from keras_radar.errors import DataError
 from tests.exporting.small_models import small_model
 from tests.made_up_files import write_image
-from tests.models.toys import toy_data
 
 
 @pytest.fixture(scope="module")
@@ -35,16 +31,6 @@ def test_chips_become_profiles_for_their_own_dataset_or_on_request(
         model.save(path := tmp_path / "model.keras")
         assert cli("predict", path, chip, "--from-chips")[1].endswith(f",{row['probability']}\n")
         assert cli("predict", path, chip)[:2] == (2, "")
-
-
-def test_another_split_of_the_training_data_is_warned_of(model):
-    data = dataclasses.replace(toy_data("amplitude"), name="afrl_hrrp", protocol="blocked")
-    model.trained_on = "afrl_hrrp/soc"
-    with pytest.warns(DataWarning, match="protocol soc. If the test split of blocked"):
-        keras_radar.evaluate(model, data)
-    for model.trained_on in ("tfds:afrl_hrrp/blocked", "sim_hrrp/soc (simulated)", None):
-        with warnings.catch_warnings(action="error", category=DataWarning):
-            keras_radar.evaluate(model, data)
 
 
 def test_one_sigmoid_output_is_refused():

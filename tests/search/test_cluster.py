@@ -27,8 +27,8 @@ def outcome(point):
     return {"score": None, "error": "Out of memory."} if point == 3 else {"score": point / 7}
 
 
-def train(bundle, checkpoints):
-    return [outcome(point) for point in SCHEDULE.bundles[bundle]]
+def train(group, checkpoints):
+    return [outcome(point) for point in SCHEDULE.groups[group]]
 
 
 def in_background(function, *arguments):
@@ -79,22 +79,22 @@ def test_each_point_is_recorded_once_however_tuners_take_turns(finished, turns):
             oracle.end_trial(trial)
             oracle.end_trial(trial)
     assert sorted(recorded) == sorted(set(range(6)) - finished)
-    for bundle in SCHEDULE.bundles:
-        assert len({takers[point] for point in bundle if point in takers}) <= 1
+    for group in SCHEDULE.groups:
+        assert len({takers[point] for point in group if point in takers}) <= 1
 
 
-def test_a_bundle_is_trained_once_and_its_checkpoints_go(tmp_path):
+def test_a_group_is_trained_once_and_its_checkpoints_go(tmp_path):
     trained, recorded = [], {}
 
-    def noting(bundle, checkpoints):
+    def noting(group, checkpoints):
         checkpoints.mkdir()
-        trained.append(bundle)
-        return train(bundle, checkpoints)
+        trained.append(group)
+        return train(group, checkpoints)
 
     GridTuner(GridOracle(SCHEDULE, {0, 5}, recorded.__setitem__), noting, tmp_path).search()
     assert trained == [0, 1]
     assert recorded == {point: outcome(point) for point in (1, 2, 3, 4)}
-    assert not list(tmp_path.glob("bundle*"))
+    assert not list(tmp_path.glob("group*"))
 
 
 def test_a_chief_outlasts_a_lost_worker_and_turns_a_stranger_away(address, work):
@@ -102,13 +102,13 @@ def test_a_chief_outlasts_a_lost_worker_and_turns_a_stranger_away(address, work)
     role = cluster.Role("chief", address)
     chief = in_background(cluster.serve, role, SCHEDULE, {5}, lambda *r: recorded.append(r))
 
-    def crash(bundle, checkpoints):
+    def crash(group, checkpoints):
         raise OutputError("The disk is full.")
 
     with pytest.raises(OutputError):
         work("first", crash)
     with pytest.raises(OptionError, match="another search"):
-        work("stranger", schedule=Schedule("other", SCHEDULE.points, SCHEDULE.bundles))
+        work("stranger", schedule=Schedule("other", SCHEDULE.points, SCHEDULE.groups))
     with pytest.raises(OptionError, match="can't listen"):
         in_background(cluster.serve, role, SCHEDULE, (), None).result(20)
     work("second")

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import keras_radar
-from keras_radar.runs.records import weights_fingerprint
+from keras_radar.models.fingerprints import weights_fingerprint
 from tests.searches import TINY
 
 
@@ -13,7 +13,8 @@ def test_a_stock_tuner_trains_by_the_recipe_and_gives_its_models_back(profiles, 
     hypermodel = keras_radar.HyperModel("itavit", profiles, grid=grid, batch_size=32, **TINY)
     tuner = keras_tuner.GridSearch(hypermodel, "val_accuracy", directory=tmp_path)
     tuner.search(epochs=3, verbose=0)
-    validation, untrained = hypermodel.trials.data.test, hypermodel.trials.member(TINY).model
+    validation = hypermodel.trials.data.test
+    untrained = hypermodel.trials.configure(TINY).member(profiles).model
     changed = {}
     for trial, model in zip(tuner.oracle.get_best_trials(2), tuner.get_best_models(2), strict=True):
         guesses = model.predict_on_batch(validation.x).argmax(axis=1)

@@ -112,7 +112,8 @@ def main():
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        store_models(folder / "models")
+        if FORMAT_VERSION == 1:  # The models' files are Keras' own, and have one format.
+            store_models(folder / "models")
         store_jobs(folder)
         for file in filter(Path.is_file, folder.rglob("*")):
             assert not any(str(p).encode() in file.read_bytes() for p in (folder, Path.cwd())), file

@@ -12,9 +12,12 @@ import keras_radar
 from keras_radar import models
 from keras_radar.datasets import hold_out
 from keras_radar.errors import DataWarning, OptionError, OutputError, TrainingError
+from keras_radar.evaluation.calibration import train_calibrated
+from keras_radar.runs import runner
+from keras_radar.runs.runner import Outcome, groups_of, run_trainings
 from keras_radar.search import trials as trials_module
 from keras_radar.search.grids import read_grid, shipped_grids
-from keras_radar.search.trials import Trials, groups_of
+from keras_radar.search.trials import Trials, score_trial
 from keras_radar.training import Member, Training, train_members
 from tests.searches import TINY
 
@@ -29,21 +32,21 @@ def searched(profiles, tmp_path_factory):
 
     def noting(members, recipe, data, **options):
         calls.append((members, data))
-        return train_members(members, recipe, data, **options)
+        return train_calibrated(members, recipe, data, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(trials_module, "train_members", noting)
+        patch.setattr(runner, "train_calibrated", noting)
         out = tmp_path_factory.mktemp("search")
         return keras_radar.tune("itavit", profiles, out=out, grid=GRID, repeats=2, **QUICK), calls
 
 
 @pytest.fixture
 def no_training(monkeypatch):
-    monkeypatch.setattr(trials_module, "train_members", lambda *_, **__: pytest.fail("It trained."))
+    monkeypatch.setattr(runner, "train_calibrated", lambda *_, **__: pytest.fail("It trained."))
 
 
 def test_points_of_one_graph_train_together_and_never_see_the_test_split(searched, profiles):
-    [(members, data)] = searched[1]
+    (members, data), _winner = searched[1]
     assert [member.seed for member in members] == [0, 1] * 4
     seen = [sample.tobytes() for sample in (*data.train.x, *data.test.x)]
     assert sorted(seen) == sorted(sample.tobytes() for sample in profiles.train.x)
@@ -74,15 +77,16 @@ def test_results_and_failures_are_written(searched):
 def test_the_first_of_the_best_scores_wins(profiles, tmp_path, monkeypatch):
     scores = {1: None, 2: 0.0, 3: 0.75, 4: 0.5, 5: 0.75}
 
-    def run(self, points, *_, **__):
-        found = [scores[point["seed"]] for point in points]
-        return [{"score": s} | ({"error": "No."} if s is None else {}) for s in found]
+    def run(configurations, *_, **__):
+        for index, score in enumerate(scores[one.seed] for one in configurations):
+            error = TrainingError("No.") if score is None else None
+            yield index, Outcome({"score": score, "accuracies": [score]}, error=error)
 
     def finish(job, *_):
         raise InterruptedError(f"Training seed {job.seed}")
 
-    monkeypatch.setattr(Trials, "run", run)
-    monkeypatch.setattr("keras_radar.workflows.training.Job.finish", finish)
+    monkeypatch.setattr("keras_radar.workflows.tuning.run_trainings", run)
+    monkeypatch.setattr("keras_radar.workflows.tuning.finish_run", finish)
     with pytest.raises(InterruptedError, match="Training seed 3"):
         keras_radar.tune("itavit", profiles, out=tmp_path, grid={"seed": list(scores)}, **TINY)
     with pytest.warns(DataWarning, match="commonest class"), pytest.raises(InterruptedError):
@@ -108,7 +112,7 @@ def test_stale_results_are_never_reused(searched, profiles):
     other = dataclasses.replace(profiles, test=profiles.test.take(slice(5)))
     changes = {"grid": GRID | {"learning_rate": [0.03]}, "data": other}
     for name, value in changes.items():
-        with pytest.raises(OutputError, match=rf"other settings \({name}\)"):
+        with pytest.raises(OutputError, match=rf"other settings \({name}"):
             keras_radar.tune(**same | {name: value})
 
 
@@ -162,7 +166,7 @@ def test_a_search_with_no_completed_trial_fails_and_can_be_tried_again(
         def fail(*_, reason=reason, **__):
             raise RuntimeError(reason)
 
-        monkeypatch.setattr(trials_module, "train_members", fail)
+        monkeypatch.setattr(runner, "train_calibrated", fail)
         with pytest.raises(TrainingError, match=f"None of the 2 trials completed.*{reason}"):
             keras_radar.tune("itavit", profiles, out=tmp_path, grid={"seed": [3, 4]}, **TINY)
         assert (tmp_path / "results.csv").read_text().count(reason) == 2
@@ -172,29 +176,32 @@ def test_one_points_error_spares_those_that_train_beside_it(profiles, tmp_path, 
     def fussy(members, *_, **__):
         if any(member.seed == 4 for member in members):
             raise RuntimeError("Not that seed")
-        return Training([member.model for member in members], [[] for _ in members], 0, 0)
+        return Training([member.model for member in members], [[]], 0, 1), [None]
 
-    monkeypatch.setattr(trials_module, "train_members", fussy)
+    monkeypatch.setattr(runner, "train_calibrated", fussy)
     points = [TINY | {"seed": seed} for seed in (3, 4)]
-    spared, failed = Trials("itavit", profiles, "best", 0, 0.2).run(points, 1, tmp_path)
-    assert 0 < spared["score"] < 1
-    assert failed == {"score": None, "error": "RuntimeError('Not that seed')"}
+    configurations = Trials("itavit", profiles, "best", 0, 0.2).checked(points, "")
+    (_, spared), (_, failed) = run_trainings(configurations, score_trial)
+    assert 0 < spared.record["score"] < 1
+    assert failed.reason == "RuntimeError('Not that seed')"
 
 
 def test_a_full_disk_is_no_failure_of_a_trial(profiles, tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(trials_module, "train_members", full)
+    monkeypatch.setattr(runner, "train_calibrated", full)
     with pytest.raises(OSError, match="No space"):
-        Trials("itavit", profiles, "best", 0, 0.2).run([TINY], 1, tmp_path)
+        keras_radar.tune("itavit", profiles, out=tmp_path, grid={"seed": [3]}, **TINY)
 
 
-def test_groups_of_share_a_graph_and_fit_a_group():
-    points = read_grid("itavit").points()
-    assert [len(bundle) for bundle in groups_of(points, 1)] == [16] * 11
-    tenfold = groups_of(points, 10)
-    assert sorted(point for bundle in tenfold for point in bundle) == list(range(len(points)))
+def test_groups_share_a_step_and_fit_a_device(profiles):
+    trials = Trials("itavit", profiles, "best", 0, 0.2)
+    grid = {"patch_size": [4, 6], "lambda": [0, 1, 2, 3], "learning_rate": [0.1, 0.2, 0.3, 0.4]}
+    points = read_grid(grid).points()
+    assert groups_of([*map(trials.configure, points)]) == [[*range(16)], [*range(16, 32)]]
+    tenfold = groups_of([trials.configure(point, repeats=10) for point in points])
+    assert sorted(point for group in tenfold for point in group) == list(range(len(points)))
     assert max(map(len, tenfold)) == 6
 
 
@@ -204,14 +211,17 @@ def test_every_shipped_grid_names_real_options(request, name):
     data = request.getfixturevalue("chips" if model == "lvit" else "profiles")
     trials = Trials(model, data, "best", 0, 0.2)
     for point in trials.grid(name, {}).points():
-        options = {"hidden_dim": 128, "num_heads": 4} | trials.plan(point).model_options
+        options = {"hidden_dim": 128, "num_heads": 4} | trials.configure(point).recipe.model_options
         assert options["hidden_dim"] % options["num_heads"] == 0
 
 
-@pytest.mark.parametrize(("device", "count"), [(None, 8), ("H100", 176)])
-def test_the_default_grid_suits_the_device(profiles, monkeypatch, device, count):
+@pytest.mark.parametrize(("device", "grid"), [(None, "itavit_small"), ("H100", "itavit")])
+def test_the_default_grid_suits_the_device(profiles, monkeypatch, device, grid):
     monkeypatch.setattr(trials_module.devices, "accelerator", lambda: device)
-    assert len(Trials("itavit", profiles, "best", 0, 0.2).grid(None, {}).points()) == count
+    assert (
+        Trials("itavit", profiles, "best", 0, 0.2).grid(None, {}).points()
+        == read_grid(grid).points()
+    )
     other = Trials("cnn1d", profiles, "best", 0, 0.2)
     choices = other.grid(None, {}).choices()
     assert choices["learning_rate"][1] == other.base.learning_rate
