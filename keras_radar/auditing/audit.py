@@ -80,7 +80,10 @@ def audit_model(
     for done, (name, check) in enumerate(rest.items(), 1):
         progress(done / (len(rest) + 1), name.replace("_", " "))
         checks |= run_checks({name: check})
-    outcome, summary = verdict(metrics, checks, found_masks=len(given) < len(chosen))
+    other = left_out is None and bool(getattr(model, "trained_on", None))
+    outcome, summary = verdict(
+        metrics, checks, other_training=other, found_masks=len(given) < len(chosen)
+    )
     return {
         "verdict": outcome,
         "summary": summary,

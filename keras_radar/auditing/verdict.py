@@ -29,6 +29,7 @@ def verdict(
     metrics: Mapping[str, Any],
     checks: Mapping[str, Finding],
     *,
+    other_training: bool = False,
     found_masks: bool = False,
 ) -> tuple[str, list[str]]:
     """Returns a key of `ADVICE`, and the same in sentences.
@@ -36,6 +37,7 @@ def verdict(
     Args:
         metrics: The model's scores.
         checks: Every check's result.
+        other_training: Whether the model may have seen other samples than the training split's.
         found_masks: Whether any mask came from segmentation.
     """
     raised, left_out = alarms(checks), metrics["left_out"]
@@ -45,7 +47,7 @@ def verdict(
     if raised:
         outcome = "untrustworthy" if raised.keys() & _DECISIVE else "doubtful"
     else:
-        outcome = "inconclusive" if gaps or left_out is None else "no_fault_found"
+        outcome = "inconclusive" if gaps or other_training else "no_fault_found"
 
     low, high = metrics["interval"]
     sentences = [

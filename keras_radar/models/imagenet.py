@@ -45,8 +45,17 @@ class ImageNetModel(RadarModel):
         return super().get_config() | {"pretrained": False}
 
 
+def offer_mask_functions() -> None:
+    """Puts two functions back where KerasHub 0.32 imports them from, which Keras 3.16 moved."""
+    from keras.src import backend
+    from keras.src.backend.common import masking
+
+    backend.get_keras_mask, backend.set_keras_mask = masking.get_keras_mask, masking.set_keras_mask
+
+
 def hub_models() -> Any:
     """Returns `keras_hub.models`."""
+    offer_mask_functions()
     try:
         import keras_hub
     except ImportError:

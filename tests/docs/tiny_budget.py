@@ -9,7 +9,7 @@ from keras_radar.experiments import reproducing
 from keras_radar.experiments.budgets import BUDGETS
 from keras_radar.recipes import Recipe
 from keras_radar.search.grids import Grid
-from keras_radar.workflows import auditing, training, tuning
+from keras_radar.workflows import auditing, comparing, training, tuning
 
 
 def _at_most(owner, name, **limits):
@@ -32,7 +32,8 @@ def cut():
     _at_most(keras_tuner.RandomSearch, "__init__", max_trials=1)
     for name, budget in BUDGETS.items():
         BUDGETS[name] = dataclasses.replace(budget, repeats=2, per_class=4)
-    epochs_for, points, train_missing = Recipe.epochs_for, Grid.points, reproducing.train_missing
+    epochs_for, points, run = Recipe.epochs_for, Grid.points, reproducing.run_trainings
     Recipe.epochs_for = lambda recipe, count: min(epochs_for(recipe, count), 1)
     Grid.points = lambda grid: points(grid)[:1]
-    reproducing.train_missing = lambda cells, *rest: train_missing(cells[:2], *rest)
+    reproducing.run_trainings = lambda every, *rest, **more: run(every[:2], *rest, **more)
+    comparing.run_trainings, comparing.DEFAULT_REPEATS = reproducing.run_trainings, 1

@@ -9,8 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
-from scipy import io, stats
+from scipy import io
 
 from tests.made_up_files import TEN_VEHICLES, complex_noise, write_image
 
@@ -96,19 +95,24 @@ def test_a_mat_file_gives_a_tuned_model_that_labels_new_files(tmp_path):
     ]
 
 
-def test_a_new_model_is_compared_with_the_zoo_seed_by_seed(tmp_path):
+def test_a_keras_model_is_compared_with_the_zoo(tmp_path):
     write_trial(tmp_path / "trial.mat", per_class=40, noise=0.3)
 
     arguments = "--dataset", "custom", "--source", "trial.mat", "--against", "svm", "--epochs", 25
     printed = example("compare_own_model.py", *arguments, "--out", "out", folder=tmp_path)
 
-    runs = [stored(tmp_path / "out" / name / "run.json") for name in ("one_block", "svm")]
-    ours, theirs = (100 * np.array(run["metrics"]["repeats"]["accuracies"]) for run in runs)
-    assert len(ours) == 5
-    assert ours.mean() > 40  # Twice chance.
-    assert ours.std() > 0
-    *_, our_line, their_line = printed.splitlines()
-    assert float(our_line.split()[1]) == pytest.approx(ours.mean(), abs=0.01)
-    interval = re.search(r"interval (\S+) to (\S+)\)", their_line).groups()
-    expected = stats.ttest_rel(ours, theirs).confidence_interval()
-    assert list(map(float, interval)) == pytest.approx(expected, abs=0.01)
+    ours = stored(next(tmp_path.glob("out/runs/my-network-*/run.json")))["metrics"]
+    assert len(ours["repeats"]["accuracies"]) == 3
+    assert ours["accuracy"] > 0.4  # Twice chance.
+    assert f"my_network  {ours['accuracy']:.2%}" in printed
+
+
+def test_a_torch_module_is_compared_with_the_zoo(tmp_path):
+    labels = np.repeat([0, 4, 9], 15)
+    np.savez(tmp_path / "chips.npz", x=made_up_chips(labels, 0)[..., None], y=labels)
+
+    arguments = "--dataset", "custom", "--source", "chips.npz", "--against", "cdspp", "--epochs", 40
+    printed = example("compare_torch_module.py", *arguments, "--out", "out", folder=tmp_path)
+
+    assert float(re.search(r"MyNetwork +([\d.]+)%", printed)[1]) > 66
+    assert "MyNetwork" in (tmp_path / "out/results.tex").read_text()
