@@ -91,14 +91,12 @@ def download_error(what: str, error: Exception) -> DataError:
     )
 
 
-def resnet(
-    pictures: Tensor, width: int, blocks: list[int], kind: str, weights: str | None
-) -> Tensor:
+def resnet(pictures: Tensor, blocks: list[int], kind: str, weights: str | None) -> Tensor:
     """Returns a ResNet's averaged features. `weights` names a repository of Hugging Face."""
     backbone = hub_models().ResNetBackbone(
-        input_conv_filters=[width],
+        input_conv_filters=[64],
         input_conv_kernel_sizes=[7],
-        stackwise_num_filters=[width * 2**stage for stage in range(4)],
+        stackwise_num_filters=[64, 128, 256, 512],
         stackwise_num_blocks=blocks,
         stackwise_num_strides=[1, 2, 2, 2],
         block_type=kind,

@@ -107,9 +107,19 @@ def record_graph(network: Any, input_shape: Sequence[int], num_classes: int) -> 
     """Returns what a module, or a Keras model on PyTorch, computes at any batch size."""
     import torch
 
+    class ViewsAsReshapes(torch.overrides.TorchFunctionMode):
+        """A view depends on how a tensor lies in memory, which a trace does not keep."""
+
+        def __torch_function__(
+            self, function: Any, _: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            is_view = function is torch.Tensor.view and not isinstance(args[-1], torch.dtype)
+            return (torch.Tensor.reshape if is_view else function)(*args, **kwargs or {})
+
     class Inference(torch.nn.Module):
         def forward(self, x: Tensor) -> Tensor:
-            return self.inner(x, training=False) if is_keras else self.inner(x)
+            with ViewsAsReshapes():
+                return self.inner(x, training=False) if is_keras else self.inner(x)
 
     is_keras, module = isinstance(network, keras.Layer), Inference()
     module.inner = network

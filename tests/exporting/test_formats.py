@@ -20,6 +20,7 @@ from tests.exporting.processes import (
     serve,
 )
 from tests.exporting.small_models import samples_for, small_model
+from tests.models.toys import LARGE
 
 TABLE = {
     name: cells.split(" | ")
@@ -70,7 +71,7 @@ def test_the_table_lists_the_zoo():
     assert sorted(TABLE) == sorted(models.MODELS)
 
 
-@pytest.mark.parametrize("name", [name for name in models.MODELS if name != "convnext"])
+@pytest.mark.parametrize("name", [name for name in models.MODELS if name not in LARGE[1:]])
 def test_each_model_exports_as_the_table_says(name, compare):
     model = small_model(name)
     about = compare(model)

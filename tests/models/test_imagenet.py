@@ -51,5 +51,5 @@ def test_pretrained_weights_are_timms_and_a_saved_model_needs_no_download(tmp_pa
     np.testing.assert_allclose(
         keras.saving.load_model(tmp_path / "model.keras").embed(x), model.embed(x)
     )
-    with pytest.raises(OptionError, match="width=64, not 8"):
-        models.ResNet18(pretrained=True, width=8)
+    with pytest.raises(OptionError, match="num_layers=12, not 2"):
+        models.ViT(pretrained=True, num_layers=2)

@@ -91,7 +91,7 @@ def test_a_model_that_ignores_the_mark_is_not_blamed_for_it():
     assert record["verdict"] == "doubtful"
     assert list(alarms(record["checks"])) == ["background"]
     assert record["altered"] == {"count": 20, "seed": 0, "given_masks": 20}
-    assert record["checks"]["embedding"]["status"] == "not_run"
+    assert record["checks"]["embedding"]["status"] == "measured"
 
 
 def test_labels_are_matched_by_name_and_a_refusal_writes_nothing(audited, tmp_path):
@@ -149,11 +149,11 @@ def test_what_could_not_be_checked_is_not_vouched_for():
     data, model = planted.clean_data(), planted.target_reader()
     few = keras_radar.audit(model, dataclasses.replace(data, test=data.test.take(slice(6))))
     assert few["verdict"] == "inconclusive"
-    assert "6 test samples are too few" in few["summary"][1]
+    assert "6 test samples are too few" in few["summary"][2]
     model.trained_on = "custom/stratified"
     elsewhere = keras_radar.audit(model, data)
     assert elsewhere["verdict"] == "inconclusive"
-    assert "trained on custom/stratified" in elsewhere["summary"][1]
+    assert "can't be checked" in elsewhere["summary"][1]
 
 
 def test_a_sample_alone_in_its_class_is_no_control():
@@ -167,9 +167,8 @@ def test_a_run_on_ones_own_profiles_is_cleared_but_not_on_another_split(tmp_path
     data = planted.echo_data()
     run = keras_radar.train("lda", data, out=tmp_path / "my run é")
     assert keras_radar.audit(run.folder, data)["verdict"] == "no_fault_found"
-    swapped = keras_radar.audit(run, dataclasses.replace(data, train=data.test, test=data.train))
-    assert swapped["verdict"] == "inconclusive"
-    assert "another split" in swapped["summary"][1]
+    with pytest.raises(DataError, match="leaves none to score"):
+        keras_radar.audit(run, dataclasses.replace(data, train=data.test, test=data.train))
     for job, given in ((keras_radar.audit, data), (keras_radar.explain, data.test.x)):
         with pytest.raises(OutputError, match="holds the model"):
             job(run.folder, given, out=run.folder, overwrite=True)

@@ -29,7 +29,7 @@ def write_files(folder, model, count, each=100):
 
 @pytest.mark.parametrize("options", [[], ["--json"], ["--fuse"]])
 def test_memory_does_not_grow_with_the_files(options, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(predicting, "load_model", lambda _: model)
+    monkeypatch.setattr(predicting, "load_model", lambda *_, **__: model)
 
     def peak_bytes(name, count):
         write_files(tmp_path / name, model, count)

@@ -3,7 +3,6 @@
 import functools
 from typing import Any, ClassVar
 
-from keras_radar.models.base import check_sizes
 from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.models.imagenet import (
     ImageNetModel,
@@ -25,7 +24,6 @@ class ResNet18(ImageNetModel):
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
         image_size: If given, the side to which the crop is resampled.
-        width: The filters of the first stage.
         pretrained: Whether to start from Hugging Face's `timm/resnet18.a1_in1k`.
         **kwargs: `class_names`, `classifier_activation`, `dtype` and `name`: see `RadarModel`.
     """
@@ -38,14 +36,12 @@ class ResNet18(ImageNetModel):
         num_classes: int = 10,
         crop_size: int = 64,
         image_size: int | None = None,
-        width: int = 64,
         pretrained: bool = False,
         **kwargs: Any,
     ) -> None:
-        check_sizes(width=width)
-        check_pretrained(pretrained, width=(width, 64))
+        check_pretrained(pretrained)
         weights = "timm/resnet18.a1_in1k" if pretrained else None
         backbone = functools.partial(
-            resnet, width=width, blocks=[2, 2, 2, 2], kind="basic_block", weights=weights
+            resnet, blocks=[2, 2, 2, 2], kind="basic_block", weights=weights
         )
         super().__init__(backbone, num_classes, crop_size, image_size, **kwargs)
