@@ -87,7 +87,7 @@ def _figures(rows: Rows, columns: Mapping[str, Rows]) -> Iterator[tuple[str, str
         if ratios := [key for key in own[0] if key.startswith("accuracy_at_")]:
             figure, axes = new_axes(4.6, 3.4)
             snr_db = [float(key.split("_")[2]) for key in ratios]
-            lines = {
+            lines: dict[str, Any] = {
                 row["model"]: axes.plot(
                     snr_db, [100 * row[key] for key in ratios], **style(row["model"])
                 )[0]

@@ -88,7 +88,8 @@ def comparison_rows(folder: Path, planned: Sequence[tuple[Row, list[str]]]) -> l
 
     Each model is tested against the best on the same data and shots.
     """
-    rows, answers = [], []
+    rows: list[Row] = []
+    answers = []
     for row, names in planned:
         if all((folder / name / "run.json").exists() for name in names):
             answers.append(_pooled([read_npz(folder / name / _ANSWERS) for name in names]))

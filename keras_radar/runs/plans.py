@@ -121,7 +121,8 @@ def _entrant(value: Any, path: Path) -> Entrant:
         )
     if table.get("init", next(iter(PRESETS))) not in PRESETS:
         table["init"] = _path(table["init"], path)
-    return Entrant(**table | {"options": _table(table.get("options", {}), path)})
+    table["options"] = _table(table.get("options", {}), path)
+    return Entrant(**table)
 
 
 def _data(value: Any, path: Path) -> dict[str, Any]:

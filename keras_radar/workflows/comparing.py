@@ -74,11 +74,17 @@ def compare(
             as `source`, with `data_seed` for its `seed`.
     """
     check_range("jobs", jobs, 1, MAX_JOBS, whole=True)
-    given = {"repeats": repeats, "folds": folds, "recipe": recipe, "epochs": epochs, "seed": seed}
+    given: dict[str, Any] = {
+        "repeats": repeats,
+        "folds": folds,
+        "recipe": recipe,
+        "epochs": epochs,
+        "seed": seed,
+    }
     given |= {
         "protocols": protocols and as_list(protocols),
         "shots": None if shots is None else as_list(shots),
-    }  # type: ignore[dict-item]
+    }
     plan = _plan(models, data, options, {k: v for k, v in given.items() if v is not None})
     planned: dict[tuple[str, str], tuple[Row, list[str]]] = {}
     runs: dict[str | None, RunConfiguration] = {}
