@@ -46,7 +46,9 @@ def check_samples(x: np.ndarray, what: str) -> None:
     if x.dtype.kind not in "fiu" or x.size == 0:
         raise DataError(f"{what} must hold numbers, but is {x.dtype} of shape {x.shape}.")
     sample_kind(x.shape[1:])
-    if not (np.isfinite(x.min()) and np.isfinite(x.max())):
+    with np.errstate(all="ignore"):  # One quick pass, which only an overflow can fail wrongly.
+        is_finite = x.dtype.kind != "f" or (x.flags.c_contiguous and np.isfinite(np.vdot(x, x)))
+    if not (is_finite or (np.isfinite(x.min()) and np.isfinite(x.max()))):
         bad = np.flatnonzero(~np.isfinite(x).reshape(len(x), -1).all(axis=1))
         raise DataError(
             f"{what} has NaN or infinite values in {len(bad)} of {len(x)} samples, first in "

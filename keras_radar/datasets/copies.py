@@ -7,8 +7,11 @@ from keras_radar import signal
 _DETAILS = 64
 _SORTINGS = 16
 _CHUNK = 4096
-_NEAR_PROFILES, _NEAR_CHIPS = 0.02, 0.1
-"""One less the correlation of fine detail up to which two samples are near copies."""
+_BLOCK = 2048
+
+# One less the correlation of fine detail up to which two samples are near copies. No two different
+# chips of MSTAR come nearer than 0.47, and most of SAR-ACD's regraded copies lie within 0.3.
+_NEAR_PROFILES, _NEAR_SMALL_CHIPS, _NEAR_CHIPS = 0.02, 0.1, 0.33
 
 
 def equal_pairs(x: np.ndarray) -> np.ndarray:
@@ -34,10 +37,19 @@ def near_pairs(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     details = np.concatenate([_detail(some, _DETAILS) for some in np.array_split(x, chunks)])
     by_class, at = np.lexsort((rng.random(len(x)), y)), rng.integers(len(x), size=256)
     usual = np.median(_distance(details[by_class[at]], details[by_class[at - 1]]))
-    limit = min(_NEAR_CHIPS if is_chip else _NEAR_PROFILES, usual / 5)
+    is_large = is_chip and x.shape[1] * x.shape[2] > 500
+    near = _NEAR_CHIPS if is_large else _NEAR_SMALL_CHIPS if is_chip else _NEAR_PROFILES
+    limit = min(near, usual / 3)
     pairs = _neighbours(details - details.mean(axis=0), rng)
     pieces = np.array_split(pairs, 1 + pairs.shape[1] // _CHUNK, axis=1)
-    return np.hstack([p[:, _distance(_detail(x[p[0]]), _detail(x[p[1]])) < limit] for p in pieces])
+    found = [p[:, _distance(_detail(x[p[0]]), _detail(x[p[1]])) < limit] for p in pieces]
+    # Hashing misses the farther copies of chips, so each is also tried against many of its class.
+    for label in np.unique(y) if is_large else ():
+        members = np.flatnonzero(y == label)
+        for block in np.array_split(members, 1 + len(members) // _BLOCK):
+            full = _detail(x[block])
+            found.append(block[np.argwhere(np.triu(full @ full.T > 1 - limit, 1)).T])
+    return np.hstack(found)
 
 
 def _neighbours(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

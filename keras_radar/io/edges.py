@@ -64,10 +64,10 @@ def part_edges(
         every = np.arange(view.shape[1])
         cut = {text: list(places(text, len(every))) for text in asked}
         found = [] if labelled or len(view) < (5 if columns is None else 3) else _labels_in(view)
-        steps = np.diff(view[:, 0].real.astype(float))
-        is_even = is_axis(view[:, 0].real) and np.ptp(steps) < abs(steps.mean()) / 2
-        found += [0] * bool(is_even and len(every) > 1 and not is_axis(view[:, 1].real))
         taken = [at for lines in cut.values() for at in lines]
+        inner = np.setdiff1d(every, found + taken)
+        for edge, beside in [inner[:2], inner[:-3:-1]] if len(inner) > 1 else ():
+            found += [edge] * (_is_even(view[:, edge]) and not is_axis(view[:, beside].real))
         numbers = every if columns is None else columns
         cut |= {f"{kind} {numbers[at]}": [at] for at in sorted({*found} - {*taken})}
         parted = {key: np.real_if_close(view[:, at].squeeze()) for key, at in cut.items() if at}
@@ -77,6 +77,13 @@ def part_edges(
             rest = view[:, kept[0] : kept[-1] + 1] if is_run else view[:, kept]
             return {name: rest if kind == "column" else rest.T, **parted}
     return {name: matrix}
+
+
+def _is_even(line: np.ndarray) -> bool:
+    if not is_axis(line.real):
+        return False
+    steps = np.diff(line.real.astype(float))
+    return bool(np.ptp(steps) < abs(steps.mean()) / 2)
 
 
 def _labels_in(matrix: np.ndarray) -> list[int]:

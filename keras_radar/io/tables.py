@@ -3,6 +3,7 @@
 import collections
 import csv
 import io
+import itertools
 import re
 import warnings
 from collections.abc import Collection
@@ -24,7 +25,9 @@ VALUES = "values"
 
 _HEAD_ROWS = 64
 _TITLES = LABEL_WORDS - {"y"} | {"file", "filename", "path", "image", "id", "split"}
-_COMMENT = re.compile(rb"\s*(!|%|//|#(?!\d|N/A)|(BEGIN( \w+)?|END)\s*$)")
+_MARKER = r"\s*([!%]+|//|#+(?![#\d]|N/A|[A-Z/0]+[!?]))"  # Not #1, nor a spreadsheet's #DIV/0!
+_COMMENT = re.compile(rf"{_MARKER}|\s*(BEGIN( \w+)?|END)\s*$".encode())
+_OPEN_QUOTE = re.compile(rb'(^|[\s,;|])"([^"]|"")*$')
 _FILLED = re.compile(rb'[^\s,;|"]')
 _INDEX = re.compile(r"(?:(?<![^\W_])-)?\d+(?:[.,]\d+)?(?:e[-+]\d+)?")
 _NUMERIC = re.compile(r"\W*(\d[\d\Weij]*|nan|inf)", re.IGNORECASE)
@@ -51,7 +54,7 @@ def read_csv(path: File, apart: Collection[str] = ()) -> dict[str, np.ndarray]:
     """
     entry = Entry.of(path)
     with reading(entry.path, "a table"):
-        lines = _utf8(entry).splitlines()
+        lines = _lines(entry)
         filled = [at for at, line in enumerate(lines) if _FILLED.search(line)]
         body = [at for at in filled if not _COMMENT.match(lines[at])]
         if not body:
@@ -85,12 +88,20 @@ def read_csv(path: File, apart: Collection[str] = ()) -> dict[str, np.ndarray]:
         return arrays | {names[at]: _column(text) for at, text in zip(texts, table[1], strict=True)}
 
 
-def _utf8(entry: Entry) -> bytes:
+def _lines(entry: Entry) -> list[bytes]:
+    """Returns the rows. One whose quoted cell holds line breaks is followed by empty ones."""
     content = entry.read()
     try:
-        return content if content.isascii() else content.decode("utf-8-sig").encode()
+        lines = (
+            content if content.isascii() else content.decode("utf-8-sig").encode()
+        ).splitlines()
     except UnicodeDecodeError:
         raise DataError(f"{entry.path} is not UTF-8 text. Save the table as UTF-8.") from None
+    odd = [at for at, line in enumerate(lines) if line.count(b'"') % 2] if b'"' in content else []
+    for start, end in itertools.pairwise(odd):
+        if _OPEN_QUOTE.search(lines[start]) and not _COMMENT.match(lines[start]):
+            lines[start : end + 1] = [b"\n".join(lines[start : end + 1])] + [b""] * (end - start)
+    return lines
 
 
 def _delimiter(lines: list[bytes]) -> str:
@@ -99,7 +110,7 @@ def _delimiter(lines: list[bytes]) -> str:
 
 
 def _cells(name: str, line: str, delimiter: str) -> list[str]:
-    line = re.sub(r"^\s*([!%]+|//|#+(?!\d|N/A))", "", line)
+    line = re.sub(f"^{_MARKER}", "", line)
     line = line.replace("\t", " ").strip() if delimiter == " " else line
     row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     while row and not row[-1].strip():
@@ -137,7 +148,8 @@ def _first_sample(head: list[list[str]]) -> int:
 def _header(head: list[list[str]], start: int, comments: list[list[str]]) -> list[str]:
     width = max(map(len, head[start:]))
     rows = [row for row in head[:start] if len(row) == width]
-    rows += [row for row in comments[::-1] if len(row) == width]
+    comments = [row for row in comments if len(row) == width]
+    rows += [r for r in comments[::-1] if _counts_up(r) or _number(r[width // 2]) is None]
     header = next(iter(rows + [row for row in head[:start] if 2 * len(row) > width]), [])
     # R gives the column of row numbers no place in the header.
     return [""] * (len(header) == width - 1 and _counts_up([r[0] for r in head[start:]])) + header

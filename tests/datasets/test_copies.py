@@ -16,7 +16,7 @@ def twins(shape, count=600):
 @pytest.mark.parametrize("shape", [(48, 1), (40, 3, 2), (40, 40, 1), (16, 16, 2)])
 def test_near_copies_are_found_and_nothing_else(shape):
     x, y = twins(shape)
-    assert near_pairs(x, y).T.tolist() == [[at, at + 600] for at in range(600)]
+    assert np.unique(near_pairs(x, y), axis=1).T.tolist() == [[at, at + 600] for at in range(600)]
     rest, held = hold_out(Split(x, y, {"id": np.arange(1200) % 600}))
     assert set(rest.meta["id"]).isdisjoint(held.meta["id"])
     assert np.bincount(held.y).tolist() == [80, 80, 80]
@@ -39,3 +39,11 @@ def test_a_class_that_is_one_slow_track_can_still_be_held_out():
     ends = np.random.default_rng(0).rayleigh(1, (2, 2, 64, 1))
     x = np.concatenate([turn * a + (1 - turn) * b for a, b in ends]).astype(np.float32)
     assert np.bincount(hold_out(Split(x, np.arange(400) // 200))[1].y).min() >= 20
+
+
+def test_chips_in_another_grey_scale_with_coarse_levels_are_copies():
+    rng = np.random.default_rng(0)
+    x = rng.rayleigh(1, (90, 40, 40, 1))
+    regraded = np.round(4 * np.log1p(np.abs(x + rng.normal(0, 0.3, x.shape))))
+    pairs = near_pairs(np.concatenate([x, regraded]).astype(np.float32), np.arange(180) % 3)
+    assert np.unique(pairs, axis=1).T.tolist() == [[at, at + 90] for at in range(90)]

@@ -110,6 +110,18 @@ def test_another_encoding_is_named(tmp_path, encoding):
         read_csv(tmp_path / "a.csv")
 
 
+def test_a_quoted_line_break_stays_in_its_cell(tmp_path):
+    variables = read(tmp_path, CLEAN.replace("pick up", '"pick\n\n# up"'))
+    assert variables["label"].tolist() == ["car", "pick\n\n# up", "car"]
+
+
+def test_a_row_that_is_commented_out_is_no_header_and_a_spreadsheets_error_no_comment(tmp_path):
+    rows = "1.5,2.5,3.5\n7.5,5.5,6.5\n1.5,8.5,2.5\n"
+    assert read(tmp_path, f"# 4.5,1.5,9.5\n{rows}")["values"][:, 1].tolist() == [2.5, 5.5, 8.5]
+    with pytest.raises(DataError, match=r"Line 1 .*'#DIV/0!'"):
+        read(tmp_path, f"#DIV/0!,1.5,9.5\n{rows}")
+
+
 def test_row_numbers_that_r_leaves_out_of_the_header(tmp_path):
     table = pd.read_csv(io.StringIO(CLEAN)).set_axis([1, 2, 3])
     variables = read(tmp_path, table.to_csv(sep=" ", index_label=False))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from keras_radar import signal
 
@@ -13,3 +14,15 @@ def test_magnitudes_are_only_squared_and_do_not_overflow():
     chips = np.full((1, 5, 5, 1), 2.0**100, np.float32)
     assert signal.amplitudes(chips) is chips
     np.testing.assert_array_equal(signal.span(chips), np.full((1, 5, 5), 2.0**200))
+
+
+def test_decibels_and_powers_become_amplitudes():
+    np.testing.assert_allclose(to_amplitudes(np.array([-20, 0, 40]), "db"), [0.1, 1, 100], 1e-6)
+    np.testing.assert_allclose(to_amplitudes(np.array([0, 4, 81]), "power"), [0, 2, 9])
+    for x, values in (
+        (np.ones((2, 8, 3, 2)), "db"),
+        (np.array([1j]), "power"),
+        (-np.ones(2), "power"),
+    ):
+        with pytest.raises(DataError, match="--values"):
+            to_amplitudes(x, values)

@@ -7,6 +7,7 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets.containers import Dataset, Split, sample_kind
 from keras_radar.datasets.custom.files import Unused
+from keras_radar.datasets.custom.labels import same_classes
 from keras_radar.datasets.custom.options import AbsentError, Options, listed
 from keras_radar.datasets.custom.parts import Part
 from keras_radar.datasets.custom.table import Table
@@ -45,6 +46,8 @@ def assemble(
             (part.samples.said[key] for part in parts if key in part.samples.said), "; ", 4
         )
 
+    if x.shape[2:] == (1,):
+        _check_edges([batch[:, [0, 1, -2, -1], 0] for batch in batches], table)
     if given:
         column = "the variables" if given[1] == "split" else given[1]
         how = f"given by {said.get('split') or of_parts('split') or column}"
@@ -71,7 +74,7 @@ def assemble(
         "samples": f"{count:,} of shape {x.shape[1:]}, {of_parts('samples')}{remark}",
         "values": of_parts("values"),
         "channels": of_parts("channels"),
-        "labels": f"{len(table.class_names)} classes, from {source}",
+        "labels": f"{len(table.class_names)} class{'es' * bool(table.y.any())}, from {source}",
         "split": f"{len(train):,} training and {len(test):,} test samples, {how}",
         "groups": f"{len(set(groups[0].tolist())):,} recordings, from {groups[1]}"
         if groups
@@ -143,6 +146,19 @@ def _of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray]
                 "their range cells. Give sweeps of one band."
             )
     return batches, found, remark
+
+
+def _check_edges(batches: list[np.ndarray], table: Table) -> None:
+    """A file of one class may keep that class's number at one end of each profile."""
+    ends, firsts = np.concatenate(batches), np.unique(table.y, return_index=True)[1]
+    for place, inner in ((0, 1), (-1, -2)):
+        cell, beside = ends[:, place], ends[:, inner]
+        is_whole = (cell == cell.round()).all() and len(set(cell[firsts])) > 1
+        if is_whole and same_classes(cell, table.y) and len(np.unique(beside)) > len(firsts):
+            raise DataError(
+                f"The {'last' if place else 'first'} value of each profile in {table.origin} is "
+                f"the number of its class. Give --labels {place}."
+            )
 
 
 def _check_split(train: Split, test: Split, table: Table, groups: str, *, is_drawn: bool) -> None:

@@ -20,6 +20,7 @@ from keras_radar.datasets.names import role_of, words
 from keras_radar.errors import DataError
 from keras_radar.io.edges import is_axis
 
+_SEVERAL = " For several as channels, give a,b. Name a test split's samples with --test-variable."
 _OF_SAMPLES, _OF_CELLS = ("label", "group"), ("ranges", "frequencies")
 
 
@@ -168,9 +169,7 @@ def the_one(found: list[Reading], variables: Variables) -> Reading:
         if len(set(answers)) > 1:
             raise DataError(
                 f"{variables.origin} can be read in several ways. {variables.describe()} Choose "
-                f"with {option}: {listed(answers, ' or ')}."
-                + " For several as channels, give a,b."
-                * (option == "--variable")
+                f"with {option}: {listed(answers, ' or ')}.{_SEVERAL * (option == '--variable')}"
             )
     return found[0]
 

@@ -13,7 +13,7 @@ import numpy as np
 from keras_radar.datasets import portable
 from keras_radar.datasets.custom.options import Options, listed
 from keras_radar.datasets.custom.variables import Variables, read_variables
-from keras_radar.datasets.names import role_of, split_of
+from keras_radar.datasets.names import role_of, split_of, words
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.images import IMAGE_SUFFIXES, SHEET_MARK
 from keras_radar.io.phoenix import NATIVE_SUFFIX
@@ -64,6 +64,11 @@ class File(NamedTuple):
 def stem(entry: Entry) -> str:
     """Returns a file's name without its suffix."""
     return entry.name[: len(entry.name) - len(entry.suffix)]
+
+
+def stems_of(entry: Entry) -> set[str]:
+    """Returns how a list may name a file without its suffix: `007` as the number 7 too."""
+    return {stem(entry), stem(entry).lstrip("0") or "0"}
 
 
 def data_files(sources: Sequence[Path], unused: Unused, *, lists: bool = True) -> Iterator[Entry]:
@@ -141,6 +146,23 @@ def check_one_form(entries: Sequence[Entry], pattern: str) -> None:
             )
 
 
+def check_one_file_a_look(entries: Sequence[Entry]) -> None:
+    """Refuses sets such as `7_HH.tif` and `7_VV.tif`, or `7.png` and `7_mask.png`."""
+    endings = collections.defaultdict(set)
+    for entry in entries:
+        if match := re.fullmatch(r"(.*\d)([-_. ][a-zA-Z_]+)?", stem(entry)):
+            endings[entry.folders, match[1], entry.suffix].add(match[2] or "#")
+    sets = [(key, some) for key, some in endings.items() if len(some) > 1]
+    if 2 * sum(len(some) for _, some in sets) > len(entries):
+        (folders, name, suffix), some = sets[0]
+        each = listed((f"--pattern '*{ending}{suffix}'" for ending in sorted(some)), " or ", 4)
+        raise DataError(
+            f"Files such as {'/'.join(folders)}/{name}*{suffix} differ only in a word, so they may "
+            f"show one look at a target. Choose one kind with {each}, or read each as a sample "
+            "with --pattern '*'."
+        )
+
+
 def path_column(file: File, stems: Collection[str] = ()) -> str | None:
     """Returns the column that makes a table a list of files, which may lack their suffixes."""
     if isinstance(file.content, DataError) or file.content.form != "table":
@@ -149,7 +171,10 @@ def path_column(file: File, stems: Collection[str] = ()) -> str | None:
     if any(array.ndim > 1 and array.shape[1] > 4 for array in arrays.values()):
         return None  # Its rows are samples.
     for name, array in arrays.items():
-        if array.dtype.kind == "U":
+        if array.dtype.kind == "f" and {"id", "image", "file"} & set(words(name)):
+            if f"{array[-1]:.0f}" in stems:
+                return name
+        elif array.dtype.kind == "U":
             last = Entry.of(str(array[-1]))
             is_native = NATIVE_SUFFIX.fullmatch(last.suffix) and not stem(last).isdecimal()
             is_stem = last.name in stems and len(set(array)) == len(array)
@@ -164,13 +189,16 @@ def listed_files(
     """Yields each file that a table lists, with the other columns as its facts."""
     by_name = collections.defaultdict(list)
     for file in found:
-        for name in (file.entry.name, stem(file.entry)):
+        for name in {file.entry.name, *stems_of(file.entry)}:
             by_name[name].append(file)
     columns: dict[str, np.ndarray] = {}
     for name, array in table.variables.arrays.items():
         lines = array.T if array.ndim == 2 else [array]
         columns |= {name if len(lines) == 1 else f"{name} {at}": c for at, c in enumerate(lines)}
-    paths = np.char.replace(columns.pop(column), "\\", "/").tolist()
+    paths = [
+        p.replace("\\", "/") if isinstance(p, str) else f"{p:.0f}"
+        for p in columns.pop(column).tolist()
+    ]
     called = [name for name in columns if role_of(name) == "label"] or list(columns)
     is_sole = len(called) == 1 and role_of(called[0]) in ("label", None)
     label = options.labels or (called[0] if is_sole else "")

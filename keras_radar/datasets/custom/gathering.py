@@ -7,7 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from keras_radar.datasets.custom import axes
-from keras_radar.datasets.custom.files import File, Unused, check_one_form, stem
+from keras_radar.datasets.custom.files import (
+    File,
+    Unused,
+    check_one_file_a_look,
+    check_one_form,
+    stem,
+)
 from keras_radar.datasets.custom.labels import is_name_list, label_variables, name_list
 from keras_radar.datasets.custom.options import (
     FILE_NAMES,
@@ -37,7 +43,7 @@ def gather(
     chips = [file for file in unlabelled if file.variables.form == "chip" and not file.facts]
     unused.add("Pictures in no class folder", (file.entry.path for file in chips))
     unlabelled = [file for file in unlabelled if file.variables.form != "chip" or file.facts]
-    gathered += _pooled(unlabelled) or _with_name_lists(unlabelled, unused)
+    gathered += _pooled(unlabelled) or _with_lists(unlabelled, unused)
     if not gathered:
         raise AbsentError(
             f"Nothing gives the class of {files[0].entry.path}. Put the files in one folder per "
@@ -49,6 +55,8 @@ def gather(
     if options.pattern != "*":
         alone = [file.entry for file in gathered if file.variables.origin == file.entry.path]
         check_one_form(alone, options.pattern or "*")
+    if options.pattern is None:
+        check_one_file_a_look([file.entry for file in gathered if file.variables.form == "chip"])
     order = {file.entry.path: at for at, file in enumerate(files)}
     gathered.sort(key=lambda file: order[file.entry.path])
     return [part for file in gathered for part in _divided(file, options, test_variable)]
@@ -78,14 +86,14 @@ def _pooled(files: list[File]) -> list[File]:
     return [*(f for f in files if _is_whole(f.variables)), holders[0]._replace(content=pool)]
 
 
-def _with_name_lists(files: list[File], unused: Unused) -> list[File]:
-    """Keeps the files of samples, and gives each the class names that another file may hold."""
+def _with_lists(files: list[File], unused: Unused) -> list[File]:
+    """Keeps the files of samples, and gives them the class names or recordings in other files."""
     kept, lists = [], {}
     for file in files:
         arrays = file.variables.arrays
         if len(files) == 1 or _is_whole(file.variables) or axes.matrices(file.variables):
             kept.append(file)
-        elif len(arrays) == 1 and is_name_list(stem(file.entry), *arrays.values()):
+        elif len(arrays) == 1 and (role_of(stem(file.entry)) or split_of(stem(file.entry))):
             lists[stem(file.entry)] = next(iter(arrays.values()))
         else:
             lists |= {name: array for name, array in arrays.items() if is_name_list(name, array)}

@@ -134,6 +134,7 @@ def _labelled(
         if is_long and axes.sample_variables(variables, choices):
             raise axes.long_table(variables)
         others = [name for name in facts if name not in ("split", "folder")]
+        others += [n for n, a in variables.arrays.items() if a.size == 1 and a.dtype.kind == "U"]
         raise AbsentError(
             f"{variables.origin} has no labels{f' in {options.labels}' * bool(options.labels)} "
             "whose length fits an axis of its samples. Labels are names, whole numbers or one-hot, "
@@ -197,7 +198,9 @@ def _split_lists(
         elif is_indices and (_is_split_list(name) or option.startswith(f"{name}=")):
             lists[name] = at
         elif is_indices and not role_of(name) and len(at) > max(4, count / 20):
-            unnamed += [name] * (len(at) not in reading.shape and len(set(np.diff(at))) > 1)
+            unnamed += [name] * (
+                len(at) not in reading.shape and set(np.diff(at)) != {at[1] - at[0]} - {1}
+            )
     if unnamed and not (lists or option):
         raise DataError(
             f"{unnamed[0]} in {origin} may list the test samples. If so, give --split "

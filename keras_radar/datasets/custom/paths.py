@@ -67,6 +67,13 @@ def find(
     is_split = any(split_of(str(file.facts.get("split"))) == "train" for file in files)
     is_placed = [("label" in f.facts, not is_split or "split" in f.facts) for f in files]
     loose = [f.entry.path for f, placed in zip(files, is_placed, strict=True) if not all(placed)]
+    for file in files if options.labels is None and said["label"] == "the folders' names" else ():
+        names = getattr(file.content, "arrays", ()) if "label" not in file.facts else ()
+        if "label" in map(role_of, names) and matrices(file.variables):
+            raise DataError(
+                f"{file.entry.path} has samples and labels, and the folders beside it may be "
+                f"classes. Give that file as --source, or give --labels {FOLDER_NAMES}."
+            )
     unused.add("Files outside the class folders or lists", loose, warn=True)
     return [file for file, placed in zip(files, is_placed, strict=True) if all(placed)], said
 
@@ -100,7 +107,7 @@ def _with_lists(
     files: list[File], options: Options, said: dict[str, str], unused: Unused
 ) -> list[File]:
     """Replaces tables that list files by those files, and drops text that lists nothing."""
-    stems = {stem(file.entry) for file in files}
+    stems = {name for file in files for name in finding.stems_of(file.entry)}
     lists = [(file, column) for file in files if (column := finding.path_column(file, stems))]
     rest = [file for file in files if all(file is not table for table, _ in lists)]
     found: dict[tuple[str, object], File] = {}
@@ -139,7 +146,9 @@ def _splits(files: list[File], said: dict[str, str], options: Options) -> list[T
         if "split" not in said and len(set(splits) - ({None} if has_class else set())) > 1:
             said["split"] = "the files' names"
             for file, split in zip(files, splits, strict=True):
-                file.facts.update({"split": split} if split else {})
+                # Beside one training file, several test files are several test splits.
+                is_own = split == "test" and not has_class and splits.count("train") < 2
+                file.facts.update({"split": stem(file.entry) if is_own else split} if split else {})
                 if said.get("label") == "--pattern":
                     file.facts["label"] = without_split(file.facts["label"])
         return trails
@@ -170,9 +179,11 @@ def _classes(
     for file, trail in zip(files, levels, strict=True):
         splits[split_of(str(file.facts.get("split")))].append((file, trail))
     below: dict[int, Trail] = {}
+    shared = len(os.path.commonprefix(levels))  # noqa: RUF071
+    is_needed = options.labels == FOLDER_NAMES or bool(classes)
     for split in sorted(splits, key=["train", None, "val", "test"].index):
-        depth = _class_depth(splits[split], classes, options.labels == FOLDER_NAMES)
-        if depth is not None:
+        depth = _class_depth(splits[split], classes, is_needed)
+        if depth is not None and (depth >= shared or is_needed or len(splits) == 1):
             below |= {id(file): trail[depth:] for file, trail in splits[split] if trail[depth:]}
             classes = classes or {trail[0] for trail in below.values()}
     placed = [(file, below[id(file)]) for file in files if id(file) in below]
@@ -207,7 +218,9 @@ def _classes(
         for file in files:
             file.facts["label"] = without_split(stem(file.entry))
     used = {str(fact) for file in files for key, fact in file.facts.items() if key != "folder"}
-    unused.add("Folder names", sorted({name for _, trail in placed for name in trail} - used))
+    unused.add(
+        "Folder names", sorted({name for trail in set(levels) for name in trail[shared:]} - used)
+    )
 
 
 def _class_depth(
@@ -232,16 +245,26 @@ def _check_levels(placed: list[tuple[File, Trail]]) -> None:
     """Folders that hold the same folders may be angles or days, with the classes below them."""
     pairs = {(*trail[:2], str(file.facts.get("split"))) for file, trail in placed if trail[1:]}
     counts = collections.Counter(pair[1:] for pair in pairs)
-    shared = [pair for pair, count in counts.items() if count > 1]
-    same = sorted({lower for lower, _ in shared})
-    if len(shared) > len({split for _, split in shared}) and not all(map(role_of, same)):
-        uppers = listed(sorted(upper for upper, lower, _ in pairs if lower in same), " and ")
+    same = sorted({lower for (lower, _), count in counts.items() if count > 1})
+    has_several = len(pairs) > len({(upper, split) for upper, _, split in pairs})
+    if has_several and not all(map(role_of, same)):
+        uppers = listed(sorted(upper for upper, lower, _ in pairs if lower in same), " and ", 4)
         entry, lower = next((f.entry, t[1]) for f, t in placed if t[1:] and t[1] in same)
         pattern = "*/" * entry.folders[1:].index(lower) + "{label}/**"
         raise DataError(
             f"{uppers} hold the same folders, {listed(same)}, as in {entry.path}. If those are the "
             "classes, give one as --source and one as --test-source, or read all with --pattern "
-            f"'{pattern}'. If {uppers} are the classes, give --labels {FOLDER_NAMES}."
+            f"'{pattern}'. If the upper folders are the classes, give --labels {FOLDER_NAMES}. If "
+            f"the files' names start with them, give such as --pattern '{lower}/{{label}}_*'."
+        )
+    names = {trail[0] for _, trail in placed}
+    halves = [re.fullmatch(r"(.+)([-_ ])(\d+)", name) for name in names]
+    starts, joints, numbers = ({half[at] for half in halves if half} for at in (1, 2, 3))
+    if all(halves) and 1 < len(starts) < len(names) == len(starts) * len(numbers):
+        raise DataError(
+            f"The folders {listed(sorted(names))} differ in a closing number. For the classes "
+            f"{listed(sorted(starts))}, give --pattern '{{label}}{min(joints)}#/**'. To keep them "
+            f"all, give --labels {FOLDER_NAMES}."
         )
 
 

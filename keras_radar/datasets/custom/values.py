@@ -187,10 +187,12 @@ def _values(
             "each of them."
         )
     if options.values is None and planes.dtype.kind in "fi" and (lowest := planes.min()) < 0:
+        names = {2: "re,im", 4: "re,im,re,im"}.get(planes.shape[-2])
         raise DataError(
             f"{what} has negative values, down to {lowest:.3g}, but amplitudes have none. Give "
-            "--values db for decibels, --channels re,im for real and imaginary parts, or --values "
-            "amplitude to take the numbers as they are."
+            "--values db for decibels, "
+            + f"--channels {names} for real and imaginary parts, " * bool(names)
+            + "or --values amplitude to take the numbers as they are."
         )
     said = {"db": "decibels", "power": "powers"}.get(options.values or "")
     x = signal.to_amplitudes(planes.reshape(len(planes), -1), options.values)

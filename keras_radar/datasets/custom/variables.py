@@ -1,6 +1,7 @@
 """Any of the user's files as named arrays."""
 
 import dataclasses
+import itertools
 import re
 import warnings
 from collections.abc import Collection
@@ -28,7 +29,8 @@ from keras_radar.io.tree import Entry
 FILE_KINDS = ".npz, .npy, .mat, HDF5, CSV, JPEG, PNG, BMP or TIFF files, or native MSTAR chips"
 
 _PAIRS = [("re", "im"), ("real", "imag"), ("real", "imaginary"), ("r", "i"), ("i", "q")]
-_PAIRS += [(size, "phase") for size in ("mag", "magnitude", "amp", "amplitude", "abs")]
+_SIZES, _PHASES = ("mag", "magnitude", "amp", "amplitude", "abs", "db"), ("phase", "deg")
+_PAIRS += itertools.product(_SIZES, _PHASES)
 _PART_WORDS = "|".join(sorted({word for pair in _PAIRS for word in pair}, key=len, reverse=True))
 _PART = re.compile(
     rf"((?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))(?i:({_PART_WORDS})(?![a-z])(\W*_?(db|deg|rad)\W*)?)"
@@ -114,7 +116,7 @@ class Variables:
             if pair and stem not in arrays:
                 first, second = (arrays.pop(names[part]) for part in pair)
                 values = "db" if "db" in words(names[pair[0]].lower()) else options.values
-                is_polar = "phase" in pair
+                is_polar = pair[1] in _PHASES
                 arrays[stem] = (
                     from_polar(first, second, values) if is_polar else first + 1j * second
                 )

@@ -204,3 +204,45 @@ def test_a_folder_of_one_converted_file_is_that_file(tmp_path):
     keras_radar.convert(data, tmp_path / "out" / "b.npz")
     assert load("custom", tmp_path / "out").fingerprint == data.fingerprint
     assert load("custom", tmp_path).title == tmp_path.name
+
+
+@pytest.mark.parametrize(
+    ("kept", "other", "pattern"), [("", "_mask", "*#"), ("_HH", "_VV", "*_HH")]
+)
+def test_files_of_one_look_ask_which(tmp_path, kept, other, pattern):
+    chips = pictures(tmp_path, f"{{name}}/t{{index}}{kept}.png")
+    pictures(tmp_path, f"{{name}}/t{{index}}{other}.png", seed=1)
+    assert_array_equal(every(follow(tmp_path, f"--pattern '{pattern}.png'"))[0], chips)
+
+
+def test_numbered_folders_of_a_class(tmp_path):
+    for day in (1, 2):
+        pictures(tmp_path, f"{{name}}_{day}/{{index}}.png", seed=day)
+    assert follow(tmp_path, "--pattern '{label}_#/**'").class_names == NAMES
+    assert len(follow(tmp_path, "--labels folder-names").class_names) == 6
+
+
+def test_a_table_of_numbered_pictures(tmp_path):
+    chips = pictures(tmp_path, "all/00{name}{index}.png", names=["1", "2", "3"])
+    rows = [f"{at // 4 + 1}{at % 4},{NAMES[at // 4]}" for at in range(12)]
+    (tmp_path / "answers.csv").write_text("\n".join(["image_id,vehicle", *rows]))
+    x, names = every(load("custom", tmp_path))
+    assert_array_equal(x, chips)
+    assert names == np.repeat(NAMES, 4).tolist()
+
+
+def test_several_test_files_and_folders_of_figures(tmp_path):
+    for seed, name in enumerate(["train", "test_15", "test_30"]):
+        npz(tmp_path / f"{name}.npz", x=rayleigh(12, 20, seed=seed), y=np.arange(12) % 3)
+    assert_array_equal(follow(tmp_path, "--split test_30").test.x, rayleigh(12, 20, 1, seed=2))
+    pictures(tmp_path, "{name}/{index}.png", names=["plots", "photos"])
+    with pytest.raises(DataError, match="Give that file as --source"):
+        load("custom", tmp_path)
+
+
+def test_the_number_of_a_files_class_does_not_stay_in_its_profiles(tmp_path):
+    x = rayleigh(3, 50, 12)
+    for label, name in enumerate(NAMES):
+        np.save(tmp_path / f"{name}.npy", np.c_[x[label], np.full(50, label)])
+    data = follow(tmp_path, "--labels -1", labels="file-names")
+    assert_array_equal(every(data)[0], x.reshape(150, 12, 1))

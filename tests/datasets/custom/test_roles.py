@@ -57,6 +57,7 @@ def test_one_hot_columns_that_name_the_classes(tmp_path):
         ({"trainInd": ROWS[:30] + 1, "valInd": ROWS[30:42] + 1, "testInd": ROWS[42:] + 1}, None),
         ({"test_idx": ROWS[42:]}, "--split from-0"),
         ({"held": np.r_[43:51, 60:50:-1]}, "--split held=from-1"),
+        ({"te": ROWS[42:]}, "--split te=from-0"),
         ({"anything": ROWS >= 42}, "--split anything=1"),
         ({"part": np.where(ROWS < 42, "a", "b")}, "--split part=b"),
         ({"fold": np.minimum(ROWS // 6, 7)}, "--split fold=7"),
@@ -254,3 +255,10 @@ def test_new_files_are_read_as_the_training_files_were(tmp_path):
     record = {"chip_size": 16, "labels": "file-names"}
     assert next(read_inputs(tmp_path / "chips", (None, None, 1), defaults=record))[1].shape[1] == 16
     assert load("custom", tmp_path / "chips", defaults=record).class_names == NAMES
+
+
+def test_recordings_in_a_file_of_their_own(tmp_path):
+    npz(tmp_path / "a.npz", x=X, y=Y)
+    np.save(tmp_path / "tracks.npy", ROWS // 6)
+    test = load("custom", tmp_path).test
+    assert_array_equal(test.meta["group"], (test.meta["index"] // 6).astype(str))

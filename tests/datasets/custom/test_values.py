@@ -53,6 +53,7 @@ def test_polarimetric_profiles_as_magnitude_and_phase(tmp_path):
         {"x_r": Z.real, "x_i": Z.imag},
         {"chipReal": Z.real, "chipImag": Z.imag},
         {"mag_db": 20 * np.log10(np.abs(Z)), "phase_deg": np.angle(Z, deg=True)},
+        {"S21_dB": 20 * np.log10(np.abs(Z)), "S21_deg": np.angle(Z, deg=True)},
         {"x": np.stack([Z.real, Z.imag], axis=1)},
     ],
 )
