@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from keras_radar import signal
+from keras_radar.errors import DataError
 
 
 def test_the_span_counts_the_cross_polar_channel_twice():
@@ -17,12 +18,14 @@ def test_magnitudes_are_only_squared_and_do_not_overflow():
 
 
 def test_decibels_and_powers_become_amplitudes():
-    np.testing.assert_allclose(to_amplitudes(np.array([-20, 0, 40]), "db"), [0.1, 1, 100], 1e-6)
-    np.testing.assert_allclose(to_amplitudes(np.array([0, 4, 81]), "power"), [0, 2, 9])
+    np.testing.assert_allclose(
+        signal.to_amplitudes(np.array([-20, 0, 40]), "db"), [0.1, 1, 100], 1e-6
+    )
+    np.testing.assert_allclose(signal.to_amplitudes(np.array([0, 4, 81]), "power"), [0, 2, 9])
     for x, values in (
         (np.ones((2, 8, 3, 2)), "db"),
         (np.array([1j]), "power"),
         (-np.ones(2), "power"),
     ):
         with pytest.raises(DataError, match="--values"):
-            to_amplitudes(x, values)
+            signal.to_amplitudes(x, values)

@@ -10,6 +10,7 @@ from keras_radar.datasets.custom.files import Unused
 from keras_radar.datasets.custom.labels import same_classes
 from keras_radar.datasets.custom.options import AbsentError, Options, listed
 from keras_radar.datasets.custom.parts import Part
+from keras_radar.datasets.custom.paths import BY_FOLDER
 from keras_radar.datasets.custom.table import Table
 from keras_radar.datasets.custom.values import chip_size
 from keras_radar.datasets.splitting import held_out
@@ -28,7 +29,7 @@ def assemble(
 ) -> Dataset:
     """Returns the dataset. `said` has what the paths gave; the rest is as for `custom.load`."""
     table = Table(parts, origin)
-    if options.labels is None and said.get("label") == "the folders' names":
+    if options.labels is None and said.get("label") == BY_FOLDER:
         table.check_folders()
     given = table.given_split(options.split) if protocol in ("auto", "given") else None
     protocol = _settled(protocol, bool(given), test_fraction, table)

@@ -201,7 +201,7 @@ def listed_files(
     ]
     called = [name for name in columns if role_of(name) == "label"] or list(columns)
     is_sole = len(called) == 1 and role_of(called[0]) in ("label", None)
-    label = options.labels or (called[0] if is_sole else "")
+    label = called[0] if is_sole and options.labels in (None, "label") else options.labels or ""
     if label in columns:
         columns["label"] = columns.pop(label)
     elif "label" in columns:

@@ -23,7 +23,10 @@ from keras_radar.datasets.names import plain, role_of, split_of, without_split
 from keras_radar.errors import DataError, OptionError
 from keras_radar.io.tree import Entry
 
+BY_FOLDER = "the folders' names"
+
 Trail = tuple[str, ...]
+Placed = list[tuple[File, Trail]]
 
 _WILDCARDS = {"**/": "(?:.*?/)??", "**": ".*", "*": "[^/]*", "?": "[^/]", "#": r"\d+"}
 _NUMBERED = ("{label}_*", "{label}-*", "{label} *", "{label}_#.*", "{label}-#.*", "{label}#.*")
@@ -61,13 +64,17 @@ def find(
         unused.add("Pictures beside arrays of the same name", sorted(pictures), warn=True)
         files = [file for file in files if file.entry.path not in pictures]
     levels = _splits(files, said, options)
-    _classes(files, levels, options, classes, said, unused)
+    is_needed = options.labels == FOLDER_NAMES or bool(classes)
+    _name_classes(files, _below_classes(files, levels, classes, is_needed=is_needed), options, said)
+    used = {str(fact) for file in files for key, fact in file.facts.items() if key != "folder"}
+    shared = len(os.path.commonprefix(levels))  # noqa: RUF071 (tuples compare by folder)
+    unused.add("Folder names", sorted({n for trail in set(levels) for n in trail[shared:]} - used))
     if "label" not in said:
         return files, said
     is_split = any(split_of(str(file.facts.get("split"))) == "train" for file in files)
     is_placed = [("label" in f.facts, not is_split or "split" in f.facts) for f in files]
     loose = [f.entry.path for f, placed in zip(files, is_placed, strict=True) if not all(placed)]
-    for file in files if options.labels is None and said["label"] == "the folders' names" else ():
+    for file in files if options.labels is None and said["label"] == BY_FOLDER else ():
         names = getattr(file.content, "arrays", ()) if "label" not in file.facts else ()
         if "label" in map(role_of, names) and matrices(file.variables):
             raise DataError(
@@ -166,50 +173,39 @@ def _splits(files: list[File], said: dict[str, str], options: Options) -> list[T
     return levels
 
 
-def _classes(
-    files: list[File],
-    levels: list[Trail],
-    options: Options,
-    classes: Collection[str],
-    said: dict[str, str],
-    unused: Unused,
-) -> None:
-    """Takes the class from a folder's or file's name, and the `folder` that may be a recording."""
+def _below_classes(
+    files: list[File], levels: list[Trail], classes: Collection[str], *, is_needed: bool
+) -> Placed:
+    """Returns the files that lie in what may be class folders, each with its folders from there."""
     splits = collections.defaultdict(list)
     for file, trail in zip(files, levels, strict=True):
         splits[split_of(str(file.facts.get("split")))].append((file, trail))
-    below: dict[int, Trail] = {}
+    placed: Placed = []
     shared = len(os.path.commonprefix(levels))  # noqa: RUF071
-    is_needed = options.labels == FOLDER_NAMES or bool(classes)
     for split in sorted(splits, key=["train", None, "val", "test"].index):
         depth = _class_depth(splits[split], classes, is_needed)
         if depth is not None and (depth >= shared or is_needed or len(splits) == 1):
-            below |= {id(file): trail[depth:] for file, trail in splits[split] if trail[depth:]}
-            classes = classes or {trail[0] for trail in below.values()}
-    placed = [(file, below[id(file)]) for file in files if id(file) in below]
+            placed += [(file, trail[depth:]) for file, trail in splits[split] if trail[depth:]]
+            classes = classes or {trail[0] for _, trail in placed}
+    return placed
+
+
+def _name_classes(
+    files: list[File], placed: Placed, options: Options, said: dict[str, str]
+) -> None:
+    """Takes the class from a folder's or file's name, and the `folder` that may be a recording."""
     for file, trail in placed:
         file.facts.setdefault("folder", "/".join(trail[:2]))
     if "labels" in options.inherited and options.labels in (FILE_NAMES, FOLDER_NAMES):
-        names = (name for file in files for name in getattr(file.content, "arrays", ()))
-        is_labelled = "label" in map(role_of, names)
-        in_folders = len({trail[0] for _, trail in placed}) > 1
-        is_numbered = in_folders and stem(files[0].entry).isdecimal()
-        if (
-            (is_labelled or is_numbered)
-            if options.labels == FILE_NAMES
-            else not in_folders and is_labelled
-        ):
-            raise AbsentError("These files have other labels.", "labels")
-    if "label" in said:  # A list's numbers may have their names in the folders.
-        pairs = [(trail[0], file.facts["label"]) for file, trail in placed if "label" in file.facts]
-        is_listed = bool(pairs) and said["label"] != "--pattern"
-        by_folder = is_listed and same_classes(*zip(*pairs, strict=True))
+        _check_inherited(files, placed, options.labels)
+    if "label" in said:
+        by_folder = said["label"] != "--pattern" and _list_agrees(placed, options, said["label"])
     else:
         by_folder = options.labels in (None, FOLDER_NAMES) and bool(placed)
         if by_folder and options.labels is None and options.groups != "folder":
             _check_levels(placed)
     if by_folder:
-        said["label"] = "the folders' names"
+        said["label"] = BY_FOLDER
         for file, trail in placed:
             file.facts["label"] = trail[0]
     elif options.labels == FILE_NAMES and "label" not in said:
@@ -217,15 +213,33 @@ def _classes(
         _check_file_names([file.entry for file in files])
         for file in files:
             file.facts["label"] = without_split(stem(file.entry))
-    used = {str(fact) for file in files for key, fact in file.facts.items() if key != "folder"}
-    unused.add(
-        "Folder names", sorted({name for trail in set(levels) for name in trail[shared:]} - used)
-    )
 
 
-def _class_depth(
-    files: list[tuple[File, Trail]], classes: Collection[str], must: bool
-) -> int | None:
+def _check_inherited(files: list[File], placed: Placed, labels: str | None) -> None:
+    """A model's `file-names` or `folder-names` gives way where new files have other labels."""
+    names = (name for file in files for name in getattr(file.content, "arrays", ()))
+    is_labelled = "label" in map(role_of, names)
+    in_folders = len({trail[0] for _, trail in placed}) > 1
+    is_numbered = in_folders and stem(files[0].entry).isdecimal()
+    if (is_labelled or is_numbered) if labels == FILE_NAMES else (is_labelled and not in_folders):
+        raise AbsentError("These files have other labels.", "labels")
+
+
+def _list_agrees(placed: Placed, options: Options, name: str) -> bool:
+    """Tells whether a list's labels are the folders', which then have the better names."""
+    pairs = [(trail[0], file.facts["label"]) for file, trail in placed if "label" in file.facts]
+    if not pairs or same_classes(*zip(*pairs, strict=True)):
+        return bool(pairs)
+    # A list that only lies among class folders may hold anything, such as a model's answers.
+    if options.labels is None and placed[0][0].entry.folders[0]:
+        raise DataError(
+            f"The classes of files such as {placed[0][0].entry.path} may be their folders, or the "
+            f"labels in {name}. Give --labels {FOLDER_NAMES} or --labels label."
+        )
+    return False
+
+
+def _class_depth(files: Placed, classes: Collection[str], must: bool) -> int | None:
     """Finds the level that holds the known classes, or else the first of several folders."""
     trails, known = {trail for _, trail in files}, set(map(plain, classes))
     levels = [{t[at] for t in trails if t[at:]} for at in range(max(map(len, trails)))]
@@ -241,7 +255,7 @@ def _class_depth(
     return len(levels) - 1 if levels and (must or classes) else None
 
 
-def _check_levels(placed: list[tuple[File, Trail]]) -> None:
+def _check_levels(placed: Placed) -> None:
     """Folders that hold the same folders may be angles or days, with the classes below them."""
     pairs = {(*trail[:2], str(file.facts.get("split"))) for file, trail in placed if trail[1:]}
     counts = collections.Counter(pair[1:] for pair in pairs)

@@ -246,3 +246,12 @@ def test_the_number_of_a_files_class_does_not_stay_in_its_profiles(tmp_path):
         np.save(tmp_path / f"{name}.npy", np.c_[x[label], np.full(50, label)])
     data = follow(tmp_path, "--labels -1", labels="file-names")
     assert_array_equal(every(data)[0], x.reshape(150, 12, 1))
+
+
+def test_a_list_among_class_folders_that_disagrees_with_them_asks_which(tmp_path):
+    pictures(tmp_path, "{name}/{index}.png")
+    rows = [f"{name}/{index}.png,{'ab'[name == 'van']}" for name in NAMES for index in range(4)]
+    (tmp_path / "guesses.csv").write_text("\n".join(["file,guess", *rows]))
+    assert follow(tmp_path, "--labels folder-names").class_names == NAMES
+    assert follow(tmp_path, "--labels label").class_names == ["a", "b"]
+    assert load("custom", tmp_path / "guesses.csv").class_names == ["a", "b"]
