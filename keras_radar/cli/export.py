@@ -1,5 +1,6 @@
 """`keras-radar export`."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from keras_radar.cli.data_options import DataChoice, with_data
-from keras_radar.cli.models import model_and_data, start_for
+from keras_radar.cli.models import model_and_data, needs_torch, start_for
 from keras_radar.cli.options import CodeOption, ModelArgument
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 
@@ -37,6 +38,10 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Write a model for TensorFlow Serving, ONNX Runtime or LiteRT, checked against Keras."""
+    if (code or ".py:" in model.lower()) and not needs_torch(model):
+        # Another backend, or a GPU, would need a converting process, which runs no code of yours.
+        os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     start_for(model, code=code)
     from keras_radar.workflows.exporting import check_request, export
 

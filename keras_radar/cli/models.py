@@ -18,7 +18,7 @@ def start_for(
     *models: str, code: Path | None = None, training: bool = False, jobs: int = 1
 ) -> None:
     """Imports Keras, on PyTorch if a model needs that, and then the user's `--code`."""
-    if any(map(_needs_torch, models)):
+    if any(map(needs_torch, models)):
         os.environ.setdefault("KERAS_BACKEND", "torch")
     if jobs > 1:
         from keras_radar.runs.workers import SHARED_GPU
@@ -31,7 +31,7 @@ def start_for(
         run_file(code)
 
 
-def _needs_torch(model: str) -> bool:
+def needs_torch(model: str) -> bool:
     """Tells whether a Python file imports PyTorch, or a stored model holds a torch module."""
     with contextlib.suppress(OSError, zipfile.BadZipFile, KeyError, RuntimeError):
         if ".py:" in model.lower():

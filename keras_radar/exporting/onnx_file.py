@@ -1,5 +1,6 @@
 """ONNX: one file of standard operators, tuned for ONNX Runtime."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,23 @@ from keras_radar.exporting.formats import DESCRIPTION_NAME, Runner, lacking
 # The newest that tf2onnx writes. LayerNormalization needs 17.
 OPSET = 18
 
+_FORMS = {
+    "Erfc": "one = Constant<value_float = 1.0>() erf = Erf(x) y = Sub(one, erf)",
+    # A tiny x would be lost in the sum, and is its own logarithm.
+    "Log1p": """one = Constant<value_float = 1.0>() tiny = Constant<value_float = 0.0003>()
+        sum = Add(x, one) log = Log(sum) size = Abs(x) is_tiny = Less(size, tiny)
+        y = Where(is_tiny, x, log)""",
+}
+
 
 def write(graph: Any, path: Path) -> None:
     """Writes a `tf.function` that has an input signature."""
     import tf2onnx
 
     model, _ = tf2onnx.convert.from_function(graph, graph.input_signature, opset=OPSET)
+    _write_out(model.graph)
     # tf2onnx leaves what it can't convert in the file, and reports success.
-    if missing := [n.op_type for n in model.graph.node if not onnx.defs.has(n.op_type)]:
+    if missing := [n.op_type for n in model.graph.node if not onnx.defs.has(n.op_type, OPSET)]:
         raise lacking("ONNX", missing)
     for value in (*model.graph.input, *model.graph.output):
         value.type.tensor_type.shape.dim[0].dim_param = "batch"
@@ -41,6 +51,23 @@ def write(graph: Any, path: Path) -> None:
     model.graph.ClearField("output")
     model.graph.output.extend(outputs)
     path.write_bytes(model.SerializeToString())
+
+
+def _write_out(graph: Any) -> None:
+    """Writes two common operators that tf2onnx lacks in ones that ONNX has. GELU needs `Erfc`."""
+    nodes = []
+    for index, node in enumerate(graph.node):
+        if node.op_type not in _FORMS:
+            nodes.append(copy.deepcopy(node))
+            continue
+        form = onnx.parser.parse_graph(f"form (float x) => (float y) {{{_FORMS[node.op_type]}}}")
+        outer = {"x": node.input[0], "y": node.output[0]}
+        for step in form.node:
+            for names in (step.input, step.output):
+                names[:] = [outer.get(name, f"form_{index}/{name}") for name in names]
+        nodes += form.node
+    graph.ClearField("node")
+    graph.node.extend(nodes)
 
 
 def read(path: Path) -> Any:

@@ -90,8 +90,20 @@ def _standardise(layer: keras.layers.BatchNormalization, x: Tensor, **unused: An
     return tf.squeeze(type(layer).call(layer, tf.expand_dims(x, 1)), 1)
 
 
+def _convolve(layer: keras.layers.Conv2D, x: Tensor) -> Tensor:
+    """With a group for each channel, as a depthwise convolution: Keras' own needs XLA."""
+    if not 1 < layer.groups == x.shape[-1] == layer.filters or layer.data_format != "channels_last":
+        return type(layer).call(layer, x)
+    kernel = tf.transpose(layer.kernel, (0, 1, 3, 2))
+    y = keras.ops.depthwise_conv(
+        x, kernel, layer.strides, layer.padding, "channels_last", layer.dilation_rate
+    )
+    return layer.activation(y + layer.bias if layer.use_bias else y)
+
+
 _FORMS: dict[type, Callable[..., Tensor]] = {
     keras.layers.Dense: _dense,
+    keras.layers.Conv2D: _convolve,
     keras.layers.LayerNormalization: _normalise,
     keras.layers.BatchNormalization: _standardise,
     ChipScale: _scale,

@@ -95,7 +95,7 @@ class Blueprint:
             others = [name for name, other in MODELS.items() if data.kind in other.kinds]
             raise DataError(
                 f"{self.name} takes {' or '.join(_KIND_NAMES[kind] for kind in cls.kinds)}, but "
-                f"{data.name} holds {_KIND_NAMES[data.kind]}. Choose from: {', '.join(others)}."
+                f"{data.title} holds {_KIND_NAMES[data.kind]}. Choose from: {', '.join(others)}."
             )
         return cls.recipes
 

@@ -181,3 +181,12 @@ def test_keras_own_export_works(name, backend, on_tensorflow, without_keras, tmp
         )
     if name == "lvit" and backend == "tensorflow":
         assert without_keras(failure_of, serve, tmp_path, x[:, :11])
+
+
+def test_a_plain_model_with_gelu_log1p_and_grouped_convolutions_exports(on_tensorflow, tmp_path):
+    inputs = keras.Input((9, 9, 1))
+    x = keras.layers.Conv2D(4, 3, activation="gelu")(keras.ops.log1p(inputs))
+    x = keras.layers.Flatten()(keras.layers.Conv2D(4, 3, groups=4, padding="same")(x))
+    keras.Model(inputs, keras.layers.Dense(3, "softmax")(x)).save(file := tmp_path / "model.keras")
+    result = on_tensorflow(keras_radar.export, file, tmp_path / "model.onnx")
+    assert result["largest_difference"] < 1e-4

@@ -70,6 +70,9 @@ class ViT(ImageNetModel):
             network = hub_models().ViTBackbone(
                 pictures.shape[1:], mlp_dim=4 * hidden_dim, layer_norm_epsilon=1e-12, **sizes
             )
+            # As a tensor of the backend, these would become an input of an ONNX file.
+            patches = network.get_layer("vit_patching_and_embedding")
+            patches.position_ids = np.arange(patches.num_positions, dtype=np.int32)[None]
             if pretrained:
                 pairs = zip(network.weights, hub_weights(_WEIGHTS), strict=True)
                 network.set_weights([_fitted(value, weight.shape) for weight, value in pairs])
