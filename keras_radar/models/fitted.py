@@ -59,6 +59,12 @@ def linear_weights(kernel: np.ndarray, bias: np.ndarray) -> list[np.ndarray]:
     return [kernel * [-0.5, 0.5], bias * [-0.5, 0.5]]
 
 
+def class_priors(train: Split) -> np.ndarray:
+    """Returns each class's share of the samples, or of their `meta["weight"]`. None is 0."""
+    totals = np.bincount(train.y, train.meta.get("weight"))
+    return np.maximum(totals / max(totals.sum(), 1e-30), 1e-30)
+
+
 def check_classes(model: RadarModel, train: Split) -> None:
     """Raises `DataError` unless every class has a sample, and some class has two."""
     counts = np.bincount(train.y, minlength=model.output_shape[-1])

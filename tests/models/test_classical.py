@@ -1,6 +1,7 @@
 """The classical methods against scikit-learn's own answers."""
 
 import dataclasses
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -55,6 +56,58 @@ def test_lda_is_scikit_learns(classes):
     peer.fit(amplitudes(data.train), data.train.y)
     x, model = amplitudes(data.test), fit("lda", data, knee=0, shrinkage=0.3)
     assert_agrees(model, data, peer.predict_proba(x), peer.predict(x))
+
+
+@pytest.mark.parametrize(("cells", "shrinkage"), [(8, 0.0), (8, 0.3), (60, 0.3)])
+def test_lda_weights_its_classes_with_more_features_than_samples_or_fewer(cells, shrinkage):
+    data = toy_data("polarimetric", count=90, cells=cells, noise=2.0)
+    weights = np.array([3.0, 1.0, 0.5])
+    data.train.meta["weight"] = weights[data.train.y]
+    peer = LinearDiscriminantAnalysis("lsqr", shrinkage, priors=weights / weights.sum())
+    peer.fit(amplitudes(data.train), data.train.y)
+    x, model = amplitudes(data.test), fit("lda", data, shrinkage=shrinkage)
+    assert_agrees(model, data, peer.predict_proba(x), peer.predict(x))
+
+
+def test_lda_on_long_profiles_takes_less_memory_than_their_covariance():
+    data = toy_data("amplitude", cells=20_000)
+    model = create("lda", data)
+    model.embed(data.train.x)
+    tracemalloc.start()
+    model.finish(data.train, seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000**2 * 8 / 50
+    np.testing.assert_array_equal(model.predict_on_batch(data.train.x).argmax(1), data.train.y)
+
+
+def weighted(data):
+    data.train.meta["weight"] = np.array([4.0, 0.1])[data.train.y]
+    return data
+
+
+def test_the_machines_weight_their_classes_as_scikit_learns_do():
+    data = weighted(hard_data("polarimetric", 2))
+    weights = data.train.meta["weight"]
+    peer = SVC(C=2).fit(amplitudes(data.train), data.train.y, weights / weights.mean())
+    expected = softmax_of_margins(peer.decision_function(amplitudes(data.test)))
+    found = fit("svm", data, cost=2, gamma=1).predict_on_batch(data.test.x)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+    data = weighted(hard_data("chip", 2))
+    model = fit("cnn_svm", data, **SMALL["cnn_svm"])
+    peer = LinearSVC(C=2.0, dual=False, class_weight={0: 4.0, 1: 0.1})
+    peer.fit(model.embed(data.train.x), data.train.y)
+    expected = softmax_of_margins(peer.decision_function(model.embed(data.test.x)))
+    np.testing.assert_allclose(model.predict_on_batch(data.test.x), expected, atol=1e-3)
+
+
+def test_class_weights_multiply_gmms_odds():
+    data = hard_data("amplitude", 2)
+    plain, heavy = fit("gmm", data), fit("gmm", weighted(data))
+    before, after = (m.probe("logits").predict_on_batch(data.test.x) for m in (plain, heavy))
+    change = after["logits"] - before["logits"]
+    np.testing.assert_allclose(change[:, 0] - change[:, 1], np.log(40), atol=1e-2)
 
 
 @two_and_three_classes

@@ -11,7 +11,7 @@ from keras_radar.errors import check_range
 from keras_radar.layers.base import Shape, serializable
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes
 from keras_radar.models.comparison_recipes import FITTED_RECIPE
-from keras_radar.models.fitted import FittedLayer, check_classes
+from keras_radar.models.fitted import FittedLayer, check_classes, class_priors
 from keras_radar.models.inputs import flat_features, profile_input
 from keras_radar.models.registry import register
 from keras_radar.polarimetry.pairs import Tensor
@@ -49,7 +49,7 @@ class GMM(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": FITTED_RECIPE}
+    recipes: ClassVar = {"best": FITTED_RECIPE, "quick": FITTED_RECIPE}
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class GMM(RadarModel):
         x, layer = self.embed(train.x).astype(np.float64), self.get_layer("classifier")
         means, scales = np.zeros((2, *layer.means.shape))
         offsets = np.full(layer.offsets.shape, -1e30)  # Unused components never count.
-        for label in range(layer.units):
+        for label, prior in enumerate(class_priors(train)):
             own = x[train.y == label]
             count = int(np.clip(len(own) // 2, 1, layer.count))
             mixture = GaussianMixture(
@@ -85,7 +85,7 @@ class GMM(RadarModel):
             ).fit(own if len(own) > 1 else own[[0, 0]])
             means[label, :count] = mixture.means_
             scales[label, :count] = mixture.precisions_cholesky_
-            offsets[label, :count] = np.log(mixture.weights_ * len(own) / len(x))
+            offsets[label, :count] = np.log(mixture.weights_ * prior)
             offsets[label, :count] += np.log(mixture.precisions_cholesky_).sum(axis=1)
         layer.set_weights([means, scales, offsets])
         return self

@@ -9,9 +9,24 @@ from keras_radar.datasets import Split
 from keras_radar.errors import check_range
 from keras_radar.models.base import PROFILES, RadarModel
 from keras_radar.models.comparison_recipes import FITTED_RECIPE
-from keras_radar.models.fitted import Projection, check_classes, linear_weights
+from keras_radar.models.fitted import Projection, check_classes, class_priors
 from keras_radar.models.inputs import flat_features, profile_input
 from keras_radar.models.registry import register
+
+
+def _solve_shrunk(x: np.ndarray, right: np.ndarray, shrinkage: float) -> np.ndarray:
+    """Divides `right` by the shrunk covariance `x.T @ x`, in the smaller of x's dimensions."""
+    wide = len(x) < x.shape[1]
+    variances, axes = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+    ridge = shrinkage * variances.sum() / x.shape[1]
+    kept = variances > 1e-12 * variances[-1]
+    variances, axes = variances[kept], axes[:, kept]
+    if wide:
+        axes = x.T @ (axes / np.sqrt(variances))
+    along = axes.T @ right
+    solved = axes @ (along / ((1 - shrinkage) * variances + ridge)[:, None])
+    # Where the samples don't vary, the covariance is the ridge alone.
+    return solved + (right - axes @ along) / ridge if ridge > 0 else solved
 
 
 @register("lda")
@@ -30,7 +45,7 @@ class LDA(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": FITTED_RECIPE}
+    recipes: ClassVar = {"best": FITTED_RECIPE, "quick": FITTED_RECIPE}
 
     def __init__(
         self,
@@ -51,11 +66,14 @@ class LDA(RadarModel):
         self.shrinkage = shrinkage
 
     def finish(self, train: Split, seed: int) -> RadarModel:
-        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
         check_classes(self, train)
-        analysis = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=self.shrinkage)
-        analysis.fit(self.embed(train.x).astype(np.float64), train.y)
-        weights = linear_weights(analysis.coef_.T, analysis.intercept_)
-        self.get_layer("classifier").set_weights(weights)
+        x, priors = self.embed(train.x).astype(np.float64), class_priors(train)
+        means = np.stack([x[train.y == label].mean(axis=0) for label in range(len(priors))])
+        x -= means[train.y]
+        x *= np.sqrt(priors / np.bincount(train.y))[train.y, None]
+        kernel = _solve_shrunk(x, means.T, self.shrinkage)
+        bias = np.log(priors) - 0.5 * np.sum(means.T * kernel, axis=0)
+        # What all classes share changes no probability, but would take float32's digits.
+        centred = [kernel - kernel.mean(axis=1, keepdims=True), bias - bias @ priors]
+        self.get_layer("classifier").set_weights(centred)
         return self

@@ -12,7 +12,13 @@ from keras_radar.errors import DataWarning, check_range
 from keras_radar.layers.base import Shape, serializable
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes
 from keras_radar.models.comparison_recipes import FITTED_RECIPE
-from keras_radar.models.fitted import FittedLayer, check_classes, linear_weights, squared_distances
+from keras_radar.models.fitted import (
+    FittedLayer,
+    check_classes,
+    class_priors,
+    linear_weights,
+    squared_distances,
+)
 from keras_radar.models.inputs import flat_features, profile_input
 from keras_radar.models.registry import register
 from keras_radar.polarimetry.pairs import Tensor
@@ -65,7 +71,7 @@ class SVM(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": FITTED_RECIPE}
+    recipes: ClassVar = {"best": FITTED_RECIPE, "quick": FITTED_RECIPE}
 
     def __init__(
         self,
@@ -91,9 +97,10 @@ class SVM(RadarModel):
 
     def finish(self, train: Split, seed: int) -> RadarModel:
         from sklearn.metrics.pairwise import rbf_kernel
-        from sklearn.multiclass import OneVsRestClassifier
         from sklearn.svm import SVC
 
+        check_classes(self, train)
+        priors = class_priors(train)
         if len(train) > self.max_samples:
             warnings.warn(
                 f"svm is fitted on {self.max_samples} of the {len(train)} training samples, drawn "
@@ -102,16 +109,20 @@ class SVM(RadarModel):
                 stacklevel=2,
             )
             train = train.take(_balanced_draw(train.y, self.max_samples, seed))
-        check_classes(self, train)
+            check_classes(self, train)
+        weights = None
+        if "weight" in train.meta:  # Each class keeps its share, however many were drawn.
+            weights = (priors * len(train) / np.bincount(train.y))[train.y]
         x = self.embed(train.x).astype(np.float64)
         centre, gamma = x.mean(axis=0), self.gamma / (x.shape[1] * x.var() or 1.0)
         # All the classes share one kernel matrix, made by a single matrix product.
-        machines = OneVsRestClassifier(SVC(C=self.cost, kernel="precomputed"))
-        machines.fit(rbf_kernel(x, gamma=gamma), train.y)
-        duals = np.zeros((len(x), len(machines.estimators_)))
-        for column, machine in zip(duals.T, machines.estimators_, strict=True):
-            column[machine.support_] = machine.dual_coef_[0]
-        biases = np.concatenate([machine.intercept_ for machine in machines.estimators_])
+        kernel = rbf_kernel(x, gamma=gamma)
+        labels = range(len(priors)) if len(priors) > 2 else [1]
+        duals, biases = np.zeros((len(x), len(labels))), np.zeros(len(labels))
+        for column, label in enumerate(labels):
+            machine = SVC(C=self.cost, kernel="precomputed").fit(kernel, train.y == label, weights)
+            duals[machine.support_, column] = machine.dual_coef_[0]
+            biases[column] = machine.intercept_[0]
         used = duals.any(axis=1)
         model = self.with_options(num_support_vectors=int(used.sum()))
         model.get_layer("classifier").set_weights(
