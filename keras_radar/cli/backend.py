@@ -18,6 +18,7 @@ from pathlib import Path
 
 import platformdirs
 
+from keras_radar.cli import processor
 from keras_radar.errors import MissingExtraError, check_choice
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 CACHE_BYTES = 2**30
 """The size to which each command trims JAX's compiled programs as it starts."""
 
-# TensorFlow is the fastest for most of the zoo. PyTorch can beat it on ITAViT: see docs/speed.md.
+# From the fastest, for most of the zoo. docs/speed.md has the measurements.
 _ON_CPU = ("tensorflow", "torch", "jax")
 # Keras imports these if they are installed, for parts of it that no command uses.
 _UNUSED_BY_KERAS = ("matplotlib", "pandas", "scipy.signal", "sklearn")
@@ -69,9 +70,18 @@ def _gpu_backend() -> str | None:
     return None
 
 
-def fastest_backend() -> str:
-    """Returns the fastest backend that is installed, without importing any."""
-    for name in (_gpu_backend(), *_ON_CPU):
+def _cpu_order(model: str | None) -> tuple[str, ...]:
+    name = (model or "").lower()
+    if name in ("itavit", "pwaet") and {"avx512_bf16", "amx_bf16"} & processor.features():
+        return ("torch", "tensorflow", "jax")  # It alone gains from bfloat16 on a CPU.
+    if name in ("hrrpnet", "cnn1d"):
+        return ("tensorflow", "jax", "torch")
+    return _ON_CPU
+
+
+def fastest_backend(model: str | None = None) -> str:
+    """Returns the installed backend that is fastest, at training `model` if one is named."""
+    for name in (_gpu_backend(), *_cpu_order(model)):
         if name and importlib.util.find_spec(name):
             return name
     raise MissingExtraError("Keras has no backend here, and", "jax")
@@ -159,12 +169,16 @@ def _import_keras(backend: str) -> None:
             del sys.modules[name]
 
 
-def _choose_and_import() -> None:
-    name = os.environ.get("KERAS_BACKEND") or fastest_backend()
+def _choose_and_import(model: str | None) -> None:
+    name = os.environ.get("KERAS_BACKEND") or fastest_backend(model)
     check_choice("KERAS_BACKEND", name, _ON_CPU)
     if not importlib.util.find_spec(name):
         raise MissingExtraError(f"KERAS_BACKEND={name}", name)
     os.environ["KERAS_BACKEND"] = name
+    processor.keep_freed_memory()
+    if "avx2" in processor.features():
+        # TensorFlow leaves these kernels off on most such processors, where they are faster too.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if name == "jax":
         cache_compilations()
     elif name == "torch":
@@ -176,12 +190,12 @@ def _choose_and_import() -> None:
     _import_keras(name)
 
 
-def start_keras() -> None:
+def start_keras(model: str | None = None) -> None:
     """Imports Keras on `KERAS_BACKEND`, else on the `fastest_backend`, and says which it took."""
     named_by_user = bool(os.environ.get("KERAS_BACKEND"))
     with _without_routine_lines():
         if "keras" not in sys.modules:
-            _choose_and_import()
+            _choose_and_import(model)
         import keras
 
         from keras_radar.training import devices
