@@ -6,7 +6,7 @@ SUPPORTED := 3.11 3.12 3.13 3.14
 .PHONY: demo test lint
 
 demo: .venv/.base
-	$(BIN)/keras-radar train itavit --epochs 20 --out runs/demo --overwrite
+	$(BIN)/keras-radar train itavit --recipe quick --out runs/demo --overwrite
 
 # JAX runs every test. The other backends run those of the layers, the models and the trainer.
 test: lint

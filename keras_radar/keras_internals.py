@@ -1,5 +1,6 @@
 """Every use of Keras' private names. A test of each guards the upgrade to a newer Keras."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import keras
@@ -28,3 +29,20 @@ def step_counter(optimizer: keras.optimizers.Optimizer) -> keras.Variable:
 def build_metrics(model: keras.Model, x: Any, y: Any) -> None:
     """Creates the variables of a compiled model's metrics, without running it."""
     model._symbolic_build(data_batch=(x, y))
+
+
+def variable_index(optimizer: keras.optimizers.Optimizer, variable: Any) -> int:
+    """Returns a variable's place among those that the optimiser was built for."""
+    return optimizer._get_variable_index(variable)
+
+
+def run_steps(model: keras.Model, batches: Iterable[Any]) -> dict[str, float]:
+    """Does what an epoch of `fit` does on TensorFlow, without building a `tf.data` pipeline.
+
+    That takes longer than a small dataset's steps, and hides the batch's size from the graph.
+    """
+    model.make_train_function()
+    model.reset_metrics()
+    for batch in batches:
+        logs = model.train_function(iter([batch]))
+    return {name: float(value) for name, value in logs.items()}

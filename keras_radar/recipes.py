@@ -11,6 +11,7 @@ import numpy as np
 from keras_radar import layers
 from keras_radar.datasets import Dataset
 from keras_radar.errors import OptionError, check_choice, check_range
+from keras_radar.muon import Muon
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,11 +23,13 @@ class Recipe:
         min_steps: On small data, `epochs` grows until training has this many steps. An explicit
             `epochs` option turns that off.
         batch_size: Samples per step.
-        optimizer: `"adam"`, or `"sgd"` with a momentum of 0.9.
+        optimizer: `"adam"`; `"muon"` for hidden kernels, with Adam for the rest; or `"sgd"` with
+            a momentum of 0.9.
         learning_rate: The peak rate.
-        schedule: `"constant"`; `"cosine"`, down to 0; or `"step"`, a tenth from halfway.
+        schedule: `"constant"`; `"cosine"` or `"linear"`, down to 0; or `"step"`, a tenth from
+            halfway.
         warmup: The share of the steps over which the rate rises to its peak.
-        weight_decay: Decoupled decay, as in AdamW.
+        weight_decay: Decoupled decay, as in AdamW. Muon's kernels keep their norms instead.
         clip_norm: If above 0, the limit on the gradient's global norm.
         label_smoothing: The share of each label that is spread over all classes.
         loss: A Keras loss, its name or a function of labels and probabilities, in place of the
@@ -44,9 +47,11 @@ class Recipe:
         occlusion: The longest side of a hidden rectangle, as a share of the chip's.
         speckle: The largest standard deviation of log-normal speckle.
         gain: The largest gain before clipping.
-        validation_fraction: If above 0, a pilot model is first trained without this share of the
-            training split, and calibrates the probabilities on it.
-        pilot_length: The pilot's epochs, as a share of `epochs`.
+        augmented: The share of each batch that gets those random changes. The rest stays as it
+            is, so that a difference between classes which they blur can still be learned.
+        validation_fraction: If above 0, this share of the training split calibrates the
+            probabilities, and is trained on only after that.
+        pilot_length: The share of the epochs that come before the calibration.
         model_options: Arguments for the model's constructor.
         amplitude_options: Options that replace the above when the data are amplitude profiles.
     """
@@ -73,14 +78,15 @@ class Recipe:
     occlusion: float = 0.0
     speckle: float = 0.0
     gain: float = 1.0
+    augmented: float = 1.0
     validation_fraction: float = 0.0
-    pilot_length: float = 0.25
+    pilot_length: float = 0.7
     model_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     amplitude_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        check_choice("optimizer", self.optimizer, ("adam", "sgd"))
-        check_choice("schedule", self.schedule, ("constant", "cosine", "step"))
+        check_choice("optimizer", self.optimizer, ("adam", "muon", "sgd"))
+        check_choice("schedule", self.schedule, ("constant", "cosine", "linear", "step"))
         if isinstance(self.class_weight, Mapping):
             for name, weight in self.class_weight.items():
                 check_range(f"The class_weight of {name}", weight, 0)
@@ -99,7 +105,8 @@ class Recipe:
             check_range(name, getattr(self, name), low, 10**7, whole=True)
         for name in ("learning_rate", "weight_decay", "clip_norm", "rotation_deg", "speckle"):
             check_range(name, getattr(self, name), 0)
-        for name in ("warmup", "label_smoothing", "mirror", "ground", "occlusion", "pilot_length"):
+        shares = ("warmup", "label_smoothing", "mirror", "ground", "occlusion", "augmented")
+        for name in (*shares, "pilot_length"):
             check_range(name, getattr(self, name), 0, 1)
         for name in ("stretch", "validation_fraction"):
             check_range(name, getattr(self, name), 0, 0.5)
@@ -129,20 +136,21 @@ class Recipe:
         decay = {
             "constant": np.ones(steps),
             "cosine": 0.5 * (1 + np.cos(np.pi * done)),
+            "linear": 1 - done,
             "step": np.where(step < steps / 2, 1.0, 0.1),
         }[self.schedule]
         return decay * np.minimum((step + 1) / max(rising, 1), 1)
 
     def make_optimizer(self) -> keras.optimizers.Optimizer:
         """Returns the optimiser, at the peak rate."""
-        shared = {
+        shared: dict[str, Any] = {
             "learning_rate": float(self.learning_rate),
             "weight_decay": self.weight_decay or None,
             "global_clipnorm": self.clip_norm or None,
         }
         if self.optimizer == "sgd":
             return keras.optimizers.SGD(momentum=0.9, **shared)
-        return keras.optimizers.Adam(**shared)
+        return (Muon if self.optimizer == "muon" else keras.optimizers.Adam)(**shared)
 
     def class_weights(self, data: Dataset) -> np.ndarray | None:
         """Returns each class's weight in the loss, or `None` if all are equal."""
@@ -158,9 +166,18 @@ class Recipe:
             return (present.mean() / np.maximum(counts, 1)).astype(np.float32)
         return None
 
-    def samples(self, data: Dataset) -> np.ndarray:
-        """Returns the training samples that go into `make_augmentation`'s layers."""
-        return data.train.clean if self._redraws_noise(data) else data.train.x  # type: ignore[return-value]
+    def samples(self, data: Dataset, crop_size: int | None = None) -> np.ndarray:
+        """Returns the training samples that go into `make_augmentation`'s layers.
+
+        Chips lose the margins that no random change brings into a crop of `crop_size`.
+        """
+        x: np.ndarray = data.train.clean if self._redraws_noise(data) else data.train.x  # type: ignore[assignment]
+        if not crop_size or self._redraws_noise(data):  # Noise goes by the whole chip's power.
+            return x
+        turn = 1 + math.sin(math.radians(min(self.rotation_deg, 90)))
+        reach = math.ceil((crop_size / 2 + self.shift) / (1 - self.stretch) * turn * self.shadow)
+        top, left = (max(side // 2 - reach - 1, 0) for side in x.shape[1:3])
+        return x[:, top : x.shape[1] - top, left : x.shape[2] - left]
 
     def make_augmentation(
         self, data: Dataset, crop_size: int | None = None
@@ -170,6 +187,7 @@ class Recipe:
         Args:
             data: The dataset, for its kind and its noise.
             crop_size: The model's crop, if it has one: chips are cut to it first, to save work.
+                Without one, samples keep their shape.
         """
         steps: list[keras.layers.Layer] = []
         if self._redraws_noise(data):
@@ -178,13 +196,12 @@ class Recipe:
             if self.shift or self.stretch:
                 steps.append(layers.RandomRangeShift(self.shift, stretch=self.stretch))
         else:
-            size = crop_size or min(data.train.x.shape[1:3])
             moves = ("shift", "rotation_deg", "stretch", "mirror")
             geometry = {name: getattr(self, name) for name in moves}
             if any(geometry.values()) or self.shadow > 1:
-                steps.append(layers.RandomWarp(size, shadow=self.shadow, **geometry))
+                steps.append(layers.RandomWarp(crop_size, shadow=self.shadow, **geometry))
             elif crop_size:
-                steps.append(layers.ChipCrop(size))
+                steps.append(layers.ChipCrop(crop_size))
             steps += [layers.RandomGround(self.ground)] if self.ground else []
             steps += [layers.RandomOcclusion(self.occlusion)] if self.occlusion else []
         steps += [layers.RandomSpeckle(self.speckle)] if self.speckle else []

@@ -26,6 +26,28 @@ def test_a_recurrent_layer_knows_its_length():
     assert keras_internals.sequence_length(layer) == 7
 
 
+def test_an_optimiser_knows_each_variables_place():
+    layer, optimizer = keras.layers.Dense(2), keras.optimizers.SGD()
+    layer.build((None, 3))
+    optimizer.build([layer.bias, layer.kernel])
+    assert keras_internals.variable_index(optimizer, layer.kernel) == 1
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="It is TensorFlow's shortcut")
+def test_steps_without_a_pipeline_are_fits():
+    x, y = np.float32(np.random.default_rng(0).normal(size=(2, 8, 3)))
+    ours, theirs = (
+        keras.Sequential([keras.Input([3]), keras.layers.Dense(3, kernel_initializer="ones")])
+        for _ in range(2)
+    )
+    for model in (ours, theirs):
+        model.compile("adam", "mse")
+    for _ in range(2):
+        logs = keras_internals.run_steps(ours, [(x[:4], y[:4]), (x[4:], y[4:])])
+    history = theirs.fit(x, y, batch_size=4, epochs=2, shuffle=False, verbose=0).history
+    assert logs == {"loss": pytest.approx(history["loss"][-1])}
+
+
 def test_steps_are_counted_and_metrics_are_built():
     model = keras.Sequential([keras.Input([3]), keras.layers.Dense(1)])
     model.compile("sgd", "mse", metrics=["mae"])

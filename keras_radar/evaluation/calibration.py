@@ -1,5 +1,6 @@
 """Setting a model's temperature, and its threshold for "unknown", on validation data."""
 
+import contextlib
 import dataclasses
 import logging
 import math
@@ -7,23 +8,25 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import keras
 import numpy as np
 from scipy import optimize, special
 
 from keras_radar.datasets import Dataset, Split, hold_out
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.evaluation.metrics import commonest_share, wilson_interval
-from keras_radar.evaluation.scoring import split_accuracy
 from keras_radar.models import RadarModel
 from keras_radar.models.batching import predict_batches, views_for
-from keras_radar.models.state import read, variables_of, write
 from keras_radar.recipes import Recipe
 from keras_radar.training import Member, Training, train_members
-from keras_radar.training.batches import epoch_shape
+from keras_radar.training.trainer import Pilot, finished
 
 log = logging.getLogger(__name__)
 
-MIN_PILOT_STEPS = 200
+CURVE_POINTS = 4
+"""How often the pilot is scored, for the report's curve."""
+
+MAX_COPY_BYTES = 2**29
 
 KNOWN_REJECTED = 0.05
 """The share of validation samples that fall under the threshold."""
@@ -50,11 +53,92 @@ def calibrate(logits: np.ndarray, y: np.ndarray) -> dict[str, float]:
     return {"temperature": temperature, "threshold": float(np.quantile(confidence, KNOWN_REJECTED))}
 
 
-def _pilot_calibration(model: RadarModel, validation: Split) -> dict[str, float]:
-    """Returns `calibrate`'s numbers and the validation score, or none if the model only guesses."""
+def train_calibrated(
+    members: Sequence[Member], recipe: Recipe, data: Dataset, **options: Any
+) -> tuple[Training, list[dict[str, Any] | None]]:
+    """Calls `train_members`, and calibrates the models if the recipe has a `validation_fraction`.
+
+    That share of the training split is kept out of the first `pilot_length` of the epochs. Each
+    member is calibrated on it there, and then goes on with all samples. A method without gradient
+    steps is fitted twice.
+
+    Returns:
+        The training, and for each member its `temperature`, `threshold`, `validation_accuracy`,
+        `validation_count` and the pilot's `history`, or `None` if it is left uncalibrated.
+    """
+    positions, validation = _divide(members[0].model, data.train, recipe.validation_fraction)
+    if validation is None:
+        return train_members(members, recipe, data, **options), [None] * len(members)
+
+    def score(model: keras.Model) -> dict[str, float]:
+        return _measure(model, validation)
+
+    def conclude(model: keras.Model) -> dict[str, float]:
+        if type(model).finish is not RadarModel.finish:
+            rest = dataclasses.replace(data, train=_thinned(data.train, positions))
+            model = finished(Member(model, members[0].seed), recipe, rest)
+        return score(model)
+
+    epochs = max(int(recipe.epochs_for(len(data.train)) * recipe.pilot_length), 1)
+    points = {math.ceil(epochs * point / CURVE_POINTS) for point in range(1, CURVE_POINTS)}
+    pilot = Pilot(positions, epochs, dict.fromkeys(points, score) | {epochs: conclude})
+    fitted = None if members[0].model.trainable_variables else conclude(members[0].model)
+    done = train_members(members, recipe, data, pilot=pilot, **options)
+
+    results: list[dict[str, Any] | None] = []
+    for model, rows, diverged in zip(done.models, done.histories, done.diverged, strict=True):
+        measured = [row.pop("pilot", {}) for row in rows][:epochs]
+        if diverged:
+            results.append(None)
+            continue
+        # A callback can end a training before it has seen any validation sample.
+        found = fitted or (measured[-1] if len(measured) == epochs else score(model))
+        history = [
+            row | {name: values[name] for name in values if name == "validation_accuracy"}
+            for row, values in zip(rows, measured, strict=False)
+        ]
+        results.append(_adopt(model, found | {"history": history}, validation))
+    return done, results
+
+
+def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarray, Split | None]:
+    """Returns the positions that the pilot trains on, and any validation samples."""
+    used = np.ones(len(train), bool)
+    if not fraction:
+        return np.flatnonzero(used), None
+    # The positions stand in for the samples, which would be copied.
+    places = Split(np.arange(len(train)), train.y, train.meta)
+    with contextlib.suppress(DataError):
+        held = hold_out(places, max(fraction, 0.001))[1].x
+        used[held] = False
+        views = views_for(model, train)
+        positions = np.flatnonzero(used if views is None else used[views].all(axis=1))
+        if set(train.y[positions]) == set(train.y):
+            return positions, train.take(held)
+    log.info("There are too few training samples to calibrate the probabilities.")
+    return np.flatnonzero(used), None
+
+
+def _thinned(train: Split, positions: np.ndarray) -> Split:
+    """Copies the samples at `positions`, or as many of each class as `MAX_COPY_BYTES` allow."""
+    step = math.ceil(len(positions) * train.x[0].nbytes / MAX_COPY_BYTES)
+    labels = train.y[positions]
+    kept = [positions[labels == label][::step] for label in np.unique(labels)]
+    return train.take(np.sort(np.concatenate(kept)))
+
+
+def _measure(model: keras.Model, validation: Split) -> dict[str, float]:
     views = views_for(model, validation)
     logits = predict_batches(model.probe("logits"), validation.x, views)["logits"]
-    correct, count = int((logits.argmax(axis=1) == validation.y).sum()), len(validation)
+    logits = np.nan_to_num(logits)  # The last step of an epoch can be the one that diverges.
+    accuracy = float(np.mean(logits.argmax(axis=1) == validation.y))
+    score = {"validation_accuracy": accuracy, "validation_count": len(validation)}
+    return calibrate(logits, validation.y) | score
+
+
+def _adopt(model: keras.Model, found: dict[str, Any], validation: Split) -> dict[str, Any] | None:
+    """Gives the model the temperature and threshold, unless the pilot only guessed."""
+    correct, count = round(found["validation_accuracy"] * len(validation)), len(validation)
     if wilson_interval(correct, count)[0] <= commonest_share(validation.y):
         warnings.warn(
             f"The pilot got {correct} of {count} validation samples right: too weak a basis. The "
@@ -63,48 +147,7 @@ def _pilot_calibration(model: RadarModel, validation: Split) -> dict[str, float]
             DataWarning,
             stacklevel=2,
         )
-        return {}
-    score = {"validation_accuracy": correct / count, "validation_count": count}
-    return calibrate(logits, validation.y) | score
-
-
-def train_calibrated(
-    members: Sequence[Member], recipe: Recipe, data: Dataset, **options: Any
-) -> tuple[Training, list[dict[str, Any] | None]]:
-    """Calls `train_members`, and calibrates the models if the recipe has a `validation_fraction`.
-
-    Returns:
-        The training, and for each member its `temperature`, `threshold`, `validation_accuracy`
-        and `validation_count`, or `None` if it is left uncalibrated.
-    """
-    pilot = _pilot(members[0], recipe, data, options) if recipe.validation_fraction else {}
-    done = train_members(members, recipe, data, **options)
-    for model in done.models if pilot else ():
-        model.calibration.temperature.assign(pilot["temperature"])
-        model.calibration.threshold.assign(pilot["threshold"])
-    return done, [pilot or None] * len(members)
-
-
-def _pilot(
-    member: Member, recipe: Recipe, data: Dataset, options: dict[str, Any]
-) -> dict[str, Any]:
-    try:
-        rest, validation = hold_out(data.train, max(recipe.validation_fraction, 0.001))
-    except DataError:
-        log.info("There are too few training samples to calibrate the probabilities.")
-        return {}
-    full, steps = recipe.epochs_for(len(data.train)), epoch_shape(len(rest), recipe.batch_size)[0]
-    epochs = min(full, math.ceil(max(full * recipe.pilot_length, MIN_PILOT_STEPS / steps)))
-    first, checkpoints = read(variables_of(member.model)), options.get("checkpoints")
-    done = train_members(
-        [member],
-        recipe.with_options(epochs=epochs),
-        dataclasses.replace(data, train=rest, test=validation),
-        watch=lambda model: {"validation_accuracy": split_accuracy(model, validation)},
-        task="Pilot, for calibration",
-        checkpoints=checkpoints and checkpoints / "pilot",
-        **{name: options[name] for name in ("precision", "progress") if name in options},
-    )
-    calibration = {} if done.diverged[0] else _pilot_calibration(done.models[0], validation)
-    write(variables_of(member.model), first)
-    return calibration and {**calibration, "history": done.histories[0]}
+        return None
+    model.calibration.temperature.assign(found["temperature"])
+    model.calibration.threshold.assign(found["threshold"])
+    return found

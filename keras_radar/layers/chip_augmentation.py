@@ -6,7 +6,6 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_radar.datasets import sample_kind
 from keras_radar.errors import check_range
 from keras_radar.layers.base import RandomLayer, Shape, sample_axes, serializable
 from keras_radar.layers.chips import by_ground_level, central_crop, check_chip_size
@@ -34,12 +33,12 @@ def _grown(mask: Tensor) -> Tensor:
 
 @serializable
 class RandomWarp(RandomLayer):
-    """Crops chips to `(batch, size, size, 1)`, in training with another geometry each time.
+    """Crops chips to `(batch, size, size, channels)`, in training with another geometry each time.
 
     Pixels are moved, not interpolated, so that speckle keeps its statistics.
 
     Args:
-        size: The side of the crop.
+        size: The side of the crop, or `None` to keep the chips' shape.
         shift: The largest shift, in pixels.
         rotation_deg: The largest rotation.
         stretch: The largest relative change of scale along range. A vehicle's extent in slant
@@ -52,7 +51,7 @@ class RandomWarp(RandomLayer):
 
     def __init__(
         self,
-        size: int,
+        size: int | None,
         *,
         shift: float = 0.0,
         rotation_deg: float = 0.0,
@@ -62,7 +61,8 @@ class RandomWarp(RandomLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        check_range("crop_size", size, 1, whole=True)
+        if size is not None:
+            check_range("crop_size", size, 1, whole=True)
         check_range("shift", shift, 0)
         check_range("rotation_deg", rotation_deg, 0)
         check_range("stretch", stretch, 0, 0.5)
@@ -72,17 +72,21 @@ class RandomWarp(RandomLayer):
         self.stretch, self.shadow, self.mirror = stretch, shadow, mirror
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        return self.augment(x) if training else central_crop(x, self.size)
+        if training:
+            return self.augment(x)
+        return central_crop(x, self.size) if self.size else x
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return (input_shape[0], self.size, self.size, 1)
+        sides = (self.size, self.size) if self.size else input_shape[1:3]
+        return (input_shape[0], *sides, *input_shape[3:])
 
     def augment(self, x: Tensor) -> Tensor:
-        check_chip_size(tuple(x.shape[1:]), self.size)
+        check_chip_size(tuple(x.shape[1:]), self.size or 1)
         down, across, turn, stretch, shadow = (2.0 * u - 1.0 for u in self.draw(x, 5))
-        offsets = ops.arange(self.size, dtype="float32") - (self.size - 1) / 2
-        v = (ops.reshape(offsets, (1, -1, 1, 1)) + self.shift * down) / (1 + self.stretch * stretch)
-        u = ops.reshape(offsets, (1, 1, -1, 1)) + self.shift * across
+        sides = self.compute_output_shape(x.shape)[1:3]
+        v, u = (ops.arange(side, dtype="float32") - (side - 1) / 2 for side in sides)
+        v = (ops.reshape(v, (1, -1, 1, 1)) + self.shift * down) / (1 + self.stretch * stretch)
+        u = ops.reshape(u, (1, 1, -1, 1)) + self.shift * across
         if self.mirror:
             u = ops.where(self.draw(x, 1)[0] < self.mirror, -u, u)
         angle = math.radians(self.rotation_deg) * turn
@@ -99,15 +103,16 @@ class RandomWarp(RandomLayer):
     def _pixels(self, x: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
         """Looks up positions measured from the crop's centre, mirroring the chip at its edges."""
 
-        def index(offset: Tensor, side: int) -> Tensor:
-            position = ops.round(offset + ((side - self.size) // 2 + (self.size - 1) / 2))
+        def index(offset: Tensor, side: int, size: int) -> Tensor:
+            position = ops.round(offset + ((side - size) // 2 + (size - 1) / 2))
             mirrored = (side - 1) - ops.abs((side - 1) - ops.abs(position))
             return ops.cast(ops.clip(mirrored, 0, side - 1), "int32")
 
-        _, height, width, _ = x.shape
-        flat = ops.reshape(index(rows, height) * width + index(columns, width), (-1, self.size**2))
-        pixels = ops.take_along_axis(ops.reshape(x, (-1, height * width)), flat, axis=1)
-        return ops.reshape(pixels, (-1, self.size, self.size, 1))
+        (_, height, width, channels), (tall, wide) = x.shape, rows.shape[1:3]
+        first = ops.reshape(ops.arange(ops.shape(x)[0], dtype="int32"), (-1, 1, 1, 1)) * height
+        flat = (first + index(rows, height, tall)) * width + index(columns, width, wide)
+        pixels = ops.take(ops.reshape(x, (-1, channels)), ops.reshape(flat, (-1,)), axis=0)
+        return ops.reshape(pixels, (-1, tall, wide, channels))
 
 
 @serializable
@@ -169,7 +174,7 @@ class RandomSpeckle(RandomLayer):
 
     def augment(self, x: Tensor) -> Tensor:
         # One factor for a polarimetric cell leaves its scattering mechanism as it is.
-        polarimetric = sample_kind(x.shape[1:]) == "polarimetric"
+        polarimetric = tuple(x.shape[2:]) == (3, 2)
         shape = (*ops.shape(x)[:2], 1, 1) if polarimetric else ops.shape(x)
         (u,) = self.draw(x, 1)
         return x * ops.exp(self.strength * u * keras.random.normal(shape, seed=self.generator))

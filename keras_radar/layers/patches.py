@@ -101,16 +101,18 @@ class PositionEmbedding(keras.layers.Layer):
 
     Args:
         class_token: Whether to put a learned token before the others.
+        stddev: The spread of the vectors' initial values.
     """
 
-    def __init__(self, *, class_token: bool = False, **kwargs: Any) -> None:
+    def __init__(self, *, class_token: bool = False, stddev: float = 0.02, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.class_token = class_token
+        check_range("position_stddev", stddev, 0)
+        self.class_token, self.stddev = class_token, stddev
 
     def build(self, input_shape: Shape) -> None:
         self.positions = self.add_weight(
             shape=self.compute_output_shape(input_shape)[1:],
-            initializer=keras.initializers.TruncatedNormal(stddev=0.02),
+            initializer=keras.initializers.TruncatedNormal(stddev=self.stddev),
             name="positions",
         )
 

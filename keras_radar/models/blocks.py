@@ -21,22 +21,32 @@ def batch_norm(x: Tensor) -> Tensor:
     return keras.layers.BatchNormalization(momentum=0.9)(x)
 
 
+def standardised(x: Tensor) -> Tensor:
+    """Gives each channel a mean of 0 and a variance of 1. It has no weights to need a gradient."""
+    return keras.layers.BatchNormalization(momentum=0.9, center=False, scale=False)(x)
+
+
 def drop(x: Tensor, rate: float) -> Tensor:
     """Dropout at the rate of a model's `dropout` option."""
     check_range("dropout", rate, 0, 0.99)
     return keras.layers.Dropout(rate)(x)
 
 
-def convolve(x: Tensor, filters: int, kernel_size: int, strides: int = 1) -> Tensor:
-    """A convolution in one or two dimensions, with batch normalisation."""
+def convolve(
+    x: Tensor, filters: int, kernel_size: int, strides: int = 1, *, pool: bool = False
+) -> Tensor:
+    """A convolution in one or two dimensions, with batch normalisation after any 2 x 2 `pool`."""
     layer = keras.layers.Conv1D if len(x.shape) == 3 else keras.layers.Conv2D
-    return batch_norm(layer(filters, kernel_size, strides, "same", use_bias=False)(x))
+    x = layer(filters, kernel_size, strides, "same", use_bias=False)(x)
+    return batch_norm(keras.layers.MaxPooling2D(padding="same")(x) if pool else x)
 
 
-def residual_stage(x: Tensor, filters: int, kernel_size: int, strides: int, blocks: int) -> Tensor:
+def residual_stage(
+    x: Tensor, filters: int, kernel_size: int, strides: int, blocks: int, *, pool: bool = False
+) -> Tensor:
     """A strided convolution, then `blocks` convolutions that are each added to their input."""
     check_range("num_blocks", blocks, 0, whole=True)
-    x = keras.layers.ReLU()(convolve(x, filters, kernel_size, strides))
+    x = keras.layers.ReLU()(convolve(x, filters, kernel_size, strides, pool=pool))
     for _ in range(blocks):
         x = keras.layers.ReLU()(keras.layers.Add()([x, convolve(x, filters, kernel_size)]))
     return x

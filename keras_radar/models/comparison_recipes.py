@@ -1,43 +1,70 @@
-"""The recipes that the comparison methods start from.
+"""The recipes for any network, from which each model's own start.
 
-They derive from ITAViT's and LViT's, so that each method gets the augmentation, the schedule and
-the calibration of the model that it is compared with.
+So the comparison methods get the optimiser, the schedule and the calibration of our own models.
 """
 
 import dataclasses
 from collections.abc import Collection
 
-from keras_radar.models.chips.lvit import LViT
-from keras_radar.models.profiles.itavit import ITAViT
+from keras_radar.errors import check_choice
 from keras_radar.recipes import Recipe
 
-CHIP_RECIPE = dataclasses.replace(
-    LViT.recipes["best"], epochs=150, learning_rate=2e-3, model_options={}
-)
 FITTED_RECIPE = Recipe(epochs=1, validation_fraction=0.1)
 """For methods without gradient steps. It asks only for calibrated probabilities."""
 
-
-def profile_recipe(*, recurrent: bool = False, without: Collection[str] = ()) -> Recipe:
-    """Returns ITAViT's best recipe, keeping of its model's options only `features` and `knee`.
-
-    Args:
-        recurrent: Whether to clip the gradients, and raise the rate.
-        without: Those of the two that the method settles in its own way.
-    """
-    best, shared = ITAViT.recipes["best"], {"features", "knee"} - set(without)
-    kept = shared | set(Recipe.option_names()) - {"learning_rate"}
-    return dataclasses.replace(
-        best,
-        learning_rate=5e-3 if recurrent else 3e-3,
-        clip_norm=1.0 if recurrent else 0.0,
-        model_options={k: v for k, v in best.model_options.items() if k in kept},
-        amplitude_options={k: v for k, v in best.amplitude_options.items() if k in kept},
-    )
+_SHARED = Recipe(
+    batch_size=64,
+    optimizer="muon",
+    learning_rate=2e-3,
+    schedule="linear",
+    warmup=0.08,
+    weight_decay=0.05,
+    label_smoothing=0.1,
+    augmented=0.75,
+    validation_fraction=0.1,
+)
 
 
 def general_recipes(kind: str) -> dict[str, Recipe]:
-    """Returns `"best"` and `"quick"` for any network on this kind of sample."""
-    best = CHIP_RECIPE if kind == "chip" else profile_recipe()
-    best = dataclasses.replace(best, model_options={}, amplitude_options={})
-    return {"best": best, "quick": dataclasses.replace(best, epochs=10, min_steps=300)}
+    """Returns `"best"` and `"quick"` for any network.
+
+    Args:
+        kind: `"chip"`, `"polarimetric"` or `"amplitude"`.
+    """
+    check_choice("kind of sample", kind, ("chip", "polarimetric", "amplitude"))
+    if kind == "chip":
+        quick = _SHARED.with_options(epochs=8, min_steps=250, shift=2, rotation_deg=3, stretch=0.05)
+        best = quick.with_options(
+            epochs=30, min_steps=800, shift=3, rotation_deg=5, stretch=0.1, speckle=0.3, gain=4
+        )
+    else:
+        quick = _SHARED.with_options(
+            epochs=8, min_steps=400, fresh_noise=True, shift=1, augmented=0.5
+        )
+        best = quick.with_options(epochs=30, min_steps=1000, speckle=0.15, augmented=0.75)
+    return {"best": best, "quick": quick}
+
+
+CHIP_RECIPES = general_recipes("chip")
+
+
+def profile_recipe(
+    name: str = "best", *, recurrent: bool = False, without: Collection[str] = ()
+) -> Recipe:
+    """Returns a general recipe for profiles, with ITAViT's `features` and `knee` for the model.
+
+    Args:
+        name: `"best"` or `"quick"`.
+        recurrent: Whether to clip the gradients.
+        without: Those of the two that the method settles in its own way.
+    """
+    recipes = general_recipes("polarimetric")
+    check_choice("recipe", name, recipes)
+    polarimetric = {"features": "amplitude_pauli_correlation", "knee": 0.05}
+    amplitude = {"features": "amplitude", "knee": 0.1}
+    return dataclasses.replace(
+        recipes[name],
+        clip_norm=1.0 if recurrent else 0.0,
+        model_options={k: v for k, v in polarimetric.items() if k not in without},
+        amplitude_options={k: v for k, v in amplitude.items() if k not in without},
+    )

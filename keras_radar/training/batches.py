@@ -29,11 +29,13 @@ def epoch_shape(count: int, batch_size: int) -> tuple[int, int]:
     return math.ceil(count / batch_size), min(batch_size, count)
 
 
-def epoch_batches(count: int, batch_size: int, seed: int, epoch: int) -> np.ndarray:
-    """Returns one epoch's shuffled positions, `(steps, batch size)`.
+def epoch_batches(
+    count: int, batch_size: int, seed: int, epoch: int, among: np.ndarray | None = None
+) -> np.ndarray:
+    """Returns one epoch's shuffled positions, `(steps, batch size)`: all, or those `among`.
 
-    A short last batch is filled up from the start of the epoch. No sample is dropped, and a single
-    shape needs compiling.
+    What is short of that shape is filled up from the start of the epoch. No sample is dropped, and
+    a single shape needs compiling.
     """
-    order = np.random.default_rng([seed, 0, epoch]).permutation(count).astype(np.int32)
-    return np.resize(order, epoch_shape(count, batch_size))
+    order = np.random.default_rng([seed, 0, epoch]).permutation(count if among is None else among)
+    return np.resize(order.astype(np.int32), epoch_shape(count, batch_size))

@@ -1,6 +1,7 @@
 """What runs the epochs, and the engine that works on every backend."""
 
 import contextlib
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
@@ -8,6 +9,7 @@ from typing import Protocol
 import keras
 import numpy as np
 
+from keras_radar.keras_internals import run_steps
 from keras_radar.models.state import State, read, write
 from keras_radar.training.batches import Samples
 from keras_radar.training.trainee import Trainee
@@ -24,6 +26,9 @@ class Engine(Protocol):
 
     def prepare(self, members: int, steps: int, batch_size: int) -> int:
         """Compiles for at most `members` at once, and returns how many it takes."""
+
+    def time_epoch(self, steps: int, batch_size: int) -> float | None:
+        """Returns an epoch's expected seconds, if less than an epoch can tell. Call `load` next."""
 
     def load(self, states: Sequence[State]) -> None:
         """Takes up a group."""
@@ -69,7 +74,7 @@ def _seeded_dropout(seed: int) -> Iterator[None]:
 
 
 class FitEngine:
-    """Trains one member at a time through Keras' `fit`."""
+    """Trains one member at a time by the steps of Keras' `fit`."""
 
     runs_ahead = False
 
@@ -77,15 +82,27 @@ class FitEngine:
         self.trainee, self.samples = trainee, samples
 
     def prepare(self, members: int, steps: int, batch_size: int) -> int:
-        # Two steps at a rate of 0 trace and compile. `load` undoes whatever else they change.
-        self.run_epoch(np.broadcast_to(np.arange(batch_size), (1, 2, batch_size)), np.zeros((1, 2)))
+        self._idle_steps(2, batch_size)
         return 1
+
+    def time_epoch(self, steps: int, batch_size: int) -> float:
+        started, count = time.perf_counter(), min(steps, 4)
+        self._idle_steps(count, batch_size)
+        return (time.perf_counter() - started) * steps / count
+
+    def _idle_steps(self, count: int, batch_size: int) -> None:
+        """Takes steps at a rate of 0. `load` undoes whatever else they change."""
+        batches = np.broadcast_to(np.arange(batch_size), (1, count, batch_size))
+        self.run_epoch(batches, np.zeros((1, count)))
 
     def load(self, states: Sequence[State]) -> None:
         write(self.trainee.state_variables, states[0])
 
     def run_epoch(self, batches: np.ndarray, rates: np.ndarray) -> Callable[[], Logs]:
         epoch = _Epoch(self.samples, batches[0], rates[0])
+        if keras.backend.backend() == "tensorflow":
+            logs = run_steps(self.trainee, (epoch[step] for step in range(len(epoch))))
+            return lambda: [logs]
         with _seeded_dropout(zlib.crc32(batches.tobytes())):
             history = self.trainee.fit(epoch, shuffle=False, verbose=0).history
         return lambda: [{name: float(values[0]) for name, values in history.items()}]

@@ -49,6 +49,9 @@ class SideBySideEngine:
         self.on_device = jax.block_until_ready(jax.device_put(self.samples, self.everywhere))
         return size
 
+    def time_epoch(self, steps: int, batch_size: int) -> None:
+        return None
+
     def _compile(self, size: int, steps: int, batch_size: int) -> None:
         # Members are shared out among the devices; any devices left over split each batch.
         devices = jax.local_devices()

@@ -9,6 +9,7 @@ from keras import ops
 
 from keras_radar.datasets import Dataset
 from keras_radar.keras_internals import all_layers, call_count, step_counter
+from keras_radar.layers import RandomNoise
 from keras_radar.models.batching import takes_views
 from keras_radar.models.side_losses import SideLosses
 from keras_radar.models.state import State, read, torch_buffers, variables_of, write
@@ -35,6 +36,7 @@ class Trainee(SideLosses, keras.Model):
         super().__init__(name="trainee", dtype="float32")
         self.model = model
         self.augmentation = recipe.make_augmentation(data, getattr(model, "crop_size", None))
+        self.augmented = recipe.augmented
         self.track_side_losses()
         self.built = True
         for layer in self.augmentation:
@@ -50,8 +52,17 @@ class Trainee(SideLosses, keras.Model):
         views = x.shape[1] if takes_views(self.model) else None
         if views:
             x = ops.reshape(x, (-1, *x.shape[2:]))
+        plain = x
         for layer in self.augmentation:
             x = layer(x, training=training)
+            if self.augmented < 1:
+                # The dataset's noise is no augmentation. The other layers, at rest, only crop.
+                plain = x if isinstance(layer, RandomNoise) else layer(plain, training=False)
+        if self.augmented < 1 and plain is not x:
+            count = ops.shape(x)[0]
+            place = (ops.arange(count, dtype="float32") + 0.5) / ops.cast(count, "float32")
+            chosen = ops.reshape(place < self.augmented, (-1,) + (1,) * (len(x.shape) - 1))
+            x = ops.where(chosen, x, plain)
         if views:
             x = ops.reshape(x, (-1, views, *x.shape[1:]))
         return self.model(x, training=training)

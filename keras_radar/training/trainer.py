@@ -1,6 +1,7 @@
 """Trains several members by one recipe: groups, epochs, checkpoints and progress."""
 
 import dataclasses
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,6 +24,8 @@ from keras_radar.training.checkpoints import Checkpoint
 from keras_radar.training.engines import Engine, FitEngine, Logs
 from keras_radar.training.trainee import Trainee
 
+log = logging.getLogger(__name__)
+
 Progress = Callable[[str, float, str], None]
 """Is told a task's name, the share of it that is done, and a short note."""
 
@@ -31,6 +34,9 @@ Watch = Callable[[keras.Model], Mapping[str, Any]]
 
 CHECKPOINT_SECONDS = 10.0
 MAX_GROUP_SIZE = 64
+
+LONG_SECONDS = 45.0
+"""A training that is expected to take longer says so first."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +52,22 @@ class Member:
     model: keras.Model
     seed: int = 0
     learning_rate: float | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Pilot:
+    """The first part of a training, from which some samples are kept.
+
+    Attributes:
+        positions: The training samples that it does use.
+        epochs: Its length.
+        watches: For some of its epochs, what measures each member. The values go into that
+            epoch's row of the history, under `"pilot"`.
+    """
+
+    positions: np.ndarray
+    epochs: int
+    watches: Mapping[int, Watch]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,12 +109,13 @@ def train_members(
     progress: Progress | None = None,
     task: str = "Training",
     callbacks: Sequence[keras.callbacks.Callback] = (),
+    pilot: Pilot | None = None,
 ) -> Training:
     """Trains the members on `data.train`: side by side on JAX, else in turn through `fit`.
 
     Args:
         members: The models, which are changed in place.
-        recipe: How to train them. Its `model_options` and pilot are the caller's to apply.
+        recipe: How to train them. Its `model_options` and calibration are the caller's to apply.
         data: The dataset. Its test split is not read.
         checkpoints: A folder that belongs to this very call. Training goes on from what it holds.
         watch: Called on each member at `watch_points` evenly spaced epochs, the last among them.
@@ -104,19 +127,19 @@ def train_members(
         task: The name that `progress` is told.
         callbacks: Keras callbacks, told of each epoch. With any, members train in turn, and the
             epochs are numbered on from one member to the next.
+        pilot: Keeps samples out of the first epochs, to measure the members on them.
     """
     devices.check_precision(precision)
     check_callbacks(callbacks)
     model, count = members[0].model, len(data.train)
     views = views_for(model, data.train)
-    samples = Samples(
-        recipe.samples(data).astype(np.float32, copy=False), data.train.y.astype(np.int32), views
-    )
+    x = recipe.samples(data, getattr(model, "crop_size", None))
+    samples = Samples(x.astype(np.float32, copy=False), data.train.y.astype(np.int32), views)
     example, _ = samples.gather(np.arange(1))
     check_input_shape(model, example.shape[1:])
     if not model.trainable_variables:
         started = time.perf_counter()
-        models = [_finished(member, recipe, data) for member in members]
+        models = [finished(member, recipe, data) for member in members]
         seconds = time.perf_counter() - started
         return Training(models, [[] for _ in members], count * len(members), seconds)
 
@@ -129,17 +152,22 @@ def train_members(
     together = devices.accelerator() and not _convolves(model, 2)
     limit = 1 if callbacks else group_size or (MAX_GROUP_SIZE if together else devices.count())
     size = math.ceil(len(members) / math.ceil(len(members) / limit))
-    size = engine.prepare(size, *epoch_shape(count, recipe.batch_size))
+    shape = epoch_shape(count, recipe.batch_size)
+    size = engine.prepare(size, *shape)
     compile_seconds = time.perf_counter() - started
-
-    def measure(state: State, first: State) -> Mapping[str, Any]:
-        # One model stands in for every member, so that `watch` compiles once.
-        trainee.copy_state_to(model, state, first)
-        return watch(model) if watch else {}
 
     epochs = recipe.epochs_for(count)
     points = range(1, watch_points + 1) if watch else ()
     watched = {math.ceil(epochs * point / watch_points) for point in points}
+    piloted = pilot.watches if pilot else {}
+
+    def measure(epoch: int, state: State, first: State) -> Mapping[str, Any]:
+        # One model stands in for every member, so that `watch` compiles once.
+        trainee.copy_state_to(model, state, first)
+        values = dict(watch(model)) if watch and epoch in watched else {}
+        return values | ({"pilot": piloted[epoch](model)} if epoch in piloted else {})
+
+    measured, told = watched | set(piloted), False
     groups = []
     listeners = EpochCallbacks(callbacks, model, epochs * len(members)) if callbacks else None
     for start in range(0, len(members), size):
@@ -148,8 +176,13 @@ def train_members(
         firsts = states[start : start + size]
         fresh = Checkpoint(firsts, [[] for _ in group])
         groups.append(Checkpoint.load(path, like=fresh) if path and path.exists() else fresh)
-        plan = _Plan(group, firsts, recipe, count, watched, measure, path, bool(callbacks))
+        plan = _Plan(group, firsts, recipe, count, pilot, measured, measure, path, bool(callbacks))
+        begun = len(groups[-1].histories[0])
+        left = epochs * math.ceil((len(members) - start) / size) - begun
+        if not told and left > 1:
+            told = _tell_time(task, left, engine.time_epoch(*shape))
         for rows in _run_epochs(engine, plan, groups[-1]):
+            told = told or _tell_time(task, left - 1, groups[-1].seconds / (begun + 1))
             if progress:
                 epoch, loss = rows[0]["epoch"], np.mean([row["loss"] for row in rows])
                 done = (start + len(group) * epoch / epochs) / len(members)
@@ -169,7 +202,7 @@ def train_members(
     histories = [rows for done in groups for rows in done.histories]
     return Training(
         [
-            _finished(member, recipe, data) if math.isfinite(rows[-1]["loss"]) else member.model
+            finished(member, recipe, data) if math.isfinite(rows[-1]["loss"]) else member.model
             for member, rows in zip(members, histories, strict=True)
         ],
         histories,
@@ -180,7 +213,18 @@ def train_members(
     )
 
 
-def _finished(member: Member, recipe: Recipe, data: Dataset) -> keras.Model:
+def _tell_time(task: str, epochs: int, epoch_seconds: float | None) -> bool:
+    """Logs the expected time if it is long, and returns whether it was known."""
+    if epoch_seconds is None:
+        return False
+    if (seconds := epochs * epoch_seconds) > LONG_SECONDS:
+        amount = f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{seconds / 60:.0f} min"
+        log.info("%s will take about %s.", task, amount)
+    return True
+
+
+def finished(member: Member, recipe: Recipe, data: Dataset) -> keras.Model:
+    """Returns the member's model after whatever it fits without gradient steps."""
     model, train = member.model, data.train
     if (weights := recipe.class_weights(data)) is not None:
         train = dataclasses.replace(train, meta=train.meta | {"weight": weights[train.y]})
@@ -226,8 +270,9 @@ class _Plan:
     firsts: Sequence[State]
     recipe: Recipe
     count: int
+    pilot: Pilot | None
     watched: set[int]
-    measure: Callable[[State, State], Mapping[str, Any]]
+    measure: Callable[[int, State, State], Mapping[str, Any]]
     path: Path | None
     pauses: bool
 
@@ -242,7 +287,10 @@ def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[
     ]
 
     def start(epoch: int) -> Callable[[], Logs]:
-        batches = [epoch_batches(plan.count, recipe.batch_size, m.seed, epoch) for m in plan.group]
+        among = plan.pilot.positions if plan.pilot and epoch <= plan.pilot.epochs else None
+        batches = [
+            epoch_batches(plan.count, recipe.batch_size, m.seed, epoch, among) for m in plan.group
+        ]
         return engine.run_epoch(np.stack(batches), np.outer(peaks, factors[epoch - 1]))
 
     def lost() -> bool:
@@ -269,7 +317,7 @@ def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[
             done.states = engine.states()
             for state, first, row in zip(done.states, plan.firsts, rows, strict=True):
                 if epoch in plan.watched and math.isfinite(row["loss"]):
-                    row.update(plan.measure(state, first))
+                    row.update(plan.measure(epoch, state, first))
             if epoch in plan.watched:  # The model that was measured can be the one in training.
                 engine.load(done.states)
             if plan.path:

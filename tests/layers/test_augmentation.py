@@ -58,6 +58,19 @@ def test_a_warp_without_freedom_is_the_central_crop():
     np.testing.assert_array_equal(found, chips[:, 5:15, 4:14])
 
 
+def test_a_warp_without_a_size_keeps_the_shape_and_moves_the_channels_together():
+    chips = np.float32(np.random.default_rng(0).random((4, 21, 12, 1)) * [1, 2, 3])
+    still, moved = (
+        ops.convert_to_numpy(layers.RandomWarp(None, shift=shift, seed=0)(chips, training=True))
+        for shift in (0, 3)
+    )
+    np.testing.assert_array_equal(still, chips)
+    np.testing.assert_allclose(moved, moved[..., :1] * [1, 2, 3], rtol=1e-6)
+    assert moved.shape == chips.shape
+    assert (moved != chips).any()
+    assert np.isin(moved[3], chips[3]).all()
+
+
 def test_a_warp_shortens_the_shadow_and_keeps_the_vehicle():
     chips = np.pad(scenes(), [(0, 0), (32, 32), (0, 0), (0, 0)], mode="edge")
     found = augment(layers.RandomWarp(56, shadow=2, seed=0), chips)[:, :, 28, 0]

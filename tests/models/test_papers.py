@@ -7,7 +7,7 @@ import pytest
 from keras_radar import signal
 from keras_radar.errors import DataError, OptionError
 from keras_radar.models import Ensemble, ITAViT, LViT
-from keras_radar.models.registry import seeded
+from keras_radar.models.blueprints import seeded
 
 pytestmark = pytest.mark.every_backend
 

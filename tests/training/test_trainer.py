@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from keras_radar import models
 from keras_radar.errors import OutputError
-from keras_radar.models.registry import seeded
+from keras_radar.models.blueprints import seeded
 from keras_radar.recipes import Recipe
 from keras_radar.training import Member, devices, train_members, trainer
 from keras_radar.training.batches import epoch_batches

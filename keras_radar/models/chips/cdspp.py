@@ -74,7 +74,7 @@ class CDSPP(RadarModel):
     """
 
     kinds = CHIPS
-    recipes: ClassVar = {"best": FITTED_RECIPE}
+    recipes: ClassVar = {"best": FITTED_RECIPE, "quick": FITTED_RECIPE}
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from keras_radar.datasets import Split
 from keras_radar.errors import check_range
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import dense_head, residual_stage
-from keras_radar.models.comparison_recipes import CHIP_RECIPE
+from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.fitted import check_classes, linear_weights
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
@@ -32,7 +32,7 @@ class CNNSVM(RadarModel):
     """
 
     kinds = CHIPS
-    recipes: ClassVar = {"best": CHIP_RECIPE}
+    recipes: ClassVar = {"best": CHIP_RECIPES["best"], "quick": CHIP_RECIPES["quick"]}
 
     def __init__(
         self,
@@ -63,7 +63,8 @@ class CNNSVM(RadarModel):
         from sklearn.svm import LinearSVC
 
         check_classes(self, train)
-        machine = LinearSVC(C=self.cost, dual=False).fit(self.embed(train.x), train.y)
+        machine = LinearSVC(C=self.cost, dual=False)
+        machine.fit(self.embed(train.x), train.y, train.meta.get("weight"))
         weights = linear_weights(machine.coef_.T, machine.intercept_)
         self.get_layer("classifier").set_weights(weights)
         return self

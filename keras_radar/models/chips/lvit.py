@@ -7,10 +7,21 @@ from keras import ops
 from keras_radar import layers
 from keras_radar.models.base import CHIPS, RadarModel, classify
 from keras_radar.models.blocks import drop, layer_norm
+from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
 from keras_radar.models.transformer import encode
 from keras_radar.recipes import Recipe
+
+_NARROW: dict[str, Any] = {
+    "crop_size": 64,
+    "image_size": 48,
+    "position_stddev": 0.3,
+    "hidden_dim": 128,
+    "num_heads": 4,
+    "mlp_dim": 256,
+    "dropout": 0.0,
+}
 
 
 @register("lvit")
@@ -27,6 +38,7 @@ class LViT(RadarModel):
         image_size: If given, the side to which the crop is resampled.
         pixel_scale: `"log"`, or `"peak"` to divide by the crop's largest value.
         patch_size: The side of a patch.
+        position_stddev: The spread of the learned positions' initial values.
         hidden_dim: The width of a token.
         num_heads: The attention heads per layer.
         num_layers: The encoder layers.
@@ -37,25 +49,10 @@ class LViT(RadarModel):
 
     kinds = CHIPS
     recipes: ClassVar = {
-        "best": Recipe(
-            epochs=400,
-            min_steps=2000,
-            batch_size=64,
-            learning_rate=1.5e-3,
-            schedule="cosine",
-            warmup=0.1,
-            weight_decay=0.05,
-            label_smoothing=0.1,
-            shift=4,
-            rotation_deg=5,
-            stretch=0.14,
-            ground=0.5,
-            occlusion=0.2,
-            speckle=0.3,
-            gain=6,
-            validation_fraction=0.1,
-            model_options={"crop_size": 64, "image_size": 48, "dropout": 0.1},
+        "best": CHIP_RECIPES["best"].with_options(
+            epochs=100, min_steps=1000, ground=0.4, occlusion=0.2, speckle=0.0, **_NARROW
         ),
+        "quick": CHIP_RECIPES["quick"].with_options(epochs=16, min_steps=400, **_NARROW),
         "paper": Recipe(
             epochs=80,
             batch_size=64,
@@ -73,6 +70,7 @@ class LViT(RadarModel):
         image_size: int | None = None,
         pixel_scale: str = "log",
         patch_size: int = 16,
+        position_stddev: float = 0.02,
         hidden_dim: int = 256,
         num_heads: int = 2,
         num_layers: int = 2,
@@ -83,7 +81,7 @@ class LViT(RadarModel):
         chips = chip_input()
         x = chip_pixels(chips, crop_size, pixel_scale, size=image_size)
         x = layers.PatchEmbedding(patch_size, hidden_dim)(x)
-        x = drop(layers.PositionEmbedding(class_token=True)(x), dropout)
+        x = drop(layers.PositionEmbedding(class_token=True, stddev=position_stddev)(x), dropout)
         x, scores = encode(
             x,
             num_layers=num_layers,

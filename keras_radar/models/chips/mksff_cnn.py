@@ -9,7 +9,7 @@ from keras import ops
 from keras_radar.errors import OptionError
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import convolve, dense_head
-from keras_radar.models.comparison_recipes import CHIP_RECIPE
+from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
 
@@ -33,7 +33,7 @@ class MKSFFCNN(RadarModel):
     """
 
     kinds = CHIPS
-    recipes: ClassVar = {"best": CHIP_RECIPE}
+    recipes: ClassVar = {"best": CHIP_RECIPES["best"], "quick": CHIP_RECIPES["quick"]}
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from keras_radar import layers
 from keras_radar.errors import check_range
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import dense_head, residual_stage
-from keras_radar.models.comparison_recipes import CHIP_RECIPE
+from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.registry import register
 
 
@@ -33,9 +33,7 @@ class MultiviewCNN(RadarModel):
     """
 
     kinds = CHIPS
-    recipes: ClassVar = {
-        "best": CHIP_RECIPE.with_options(epochs=100, min_steps=CHIP_RECIPE.min_steps)
-    }
+    recipes: ClassVar = {"best": CHIP_RECIPES["best"], "quick": CHIP_RECIPES["quick"]}
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from keras_radar.layers.base import Float32Layer, Shape, serializable
 from keras_radar.models.autoencoding import ReconstructionLoss
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import dense_head
-from keras_radar.models.comparison_recipes import CHIP_RECIPE
+from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.fitted import squared_distances
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
@@ -70,7 +70,7 @@ class RestrictedAutoencoder(RadarModel):
     """
 
     kinds = CHIPS
-    recipes: ClassVar = {"best": CHIP_RECIPE}
+    recipes: ClassVar = {"best": CHIP_RECIPES["best"], "quick": CHIP_RECIPES["quick"]}
 
     def __init__(
         self,

@@ -6,9 +6,9 @@ import keras
 
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import drop, residual_stage
+from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
-from keras_radar.recipes import Recipe
 
 
 @register("sarnet")
@@ -18,6 +18,8 @@ class SARNet(RadarModel):
     Args:
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
+        stem_stride: The stride of the first convolution, whose kernel is 2 pixels wider. Above 1,
+            the size is next halved after the second stage's convolution, not before it.
         width: The filters of the first stage. Each later stage has twice as many, at half the size.
         num_stages: The number of stages.
         num_blocks: The residual convolutions of each stage after the first.
@@ -27,24 +29,27 @@ class SARNet(RadarModel):
 
     kinds = CHIPS
     recipes: ClassVar = {
-        "best": Recipe(
-            epochs=120,
-            min_steps=2500,
-            batch_size=64,
+        "best": CHIP_RECIPES["best"].with_options(
+            epochs=36,
+            min_steps=800,
             learning_rate=3e-3,
-            schedule="cosine",
-            warmup=0.1,
-            weight_decay=0.05,
-            label_smoothing=0.1,
-            shift=5,
-            rotation_deg=8,
             stretch=0.14,
             shadow=1.9,
-            mirror=0.5,
-            ground=0.7,
-            speckle=0.5,
-            gain=8,
-            validation_fraction=0.1,
+            ground=0.6,
+            gain=6,
+            stem_stride=4,
+            width=24,
+            dropout=0.0,
+        ),
+        "quick": CHIP_RECIPES["quick"].with_options(
+            epochs=8,
+            min_steps=400,
+            batch_size=32,
+            learning_rate=3e-3,
+            stem_stride=4,
+            width=16,
+            num_blocks=0,
+            dropout=0.0,
         ),
     }
 
@@ -53,20 +58,22 @@ class SARNet(RadarModel):
         *,
         num_classes: int = 10,
         crop_size: int = 64,
+        stem_stride: int = 1,
         width: int = 32,
         num_stages: int = 4,
         num_blocks: int = 1,
         dropout: float = 0.1,
         **kwargs: Any,
     ) -> None:
-        check_sizes(width=width, num_stages=num_stages)
+        check_sizes(stem_stride=stem_stride, width=width, num_stages=num_stages)
         chips = chip_input()
         x = chip_pixels(chips, crop_size)
-        x = residual_stage(x, width, 3, strides=1, blocks=0)
+        x = residual_stage(x, width, stem_stride + 2, strides=stem_stride, blocks=0)
         for stage in range(1, num_stages):
             # On validation data, pooling did better than strides.
-            x = keras.layers.MaxPooling2D(padding="same")(x)
-            x = residual_stage(x, width * 2**stage, 3, strides=1, blocks=num_blocks)
+            x = keras.layers.MaxPooling2D(padding="same")(x) if stem_stride == 1 else x
+            pool = stem_stride > 1 and stage < num_stages - 1
+            x = residual_stage(x, width * 2**stage, 3, strides=1, blocks=num_blocks, pool=pool)
         embedding = keras.layers.GlobalAveragePooling2D()(x)
         logits = classify(drop(embedding, dropout), num_classes)
         super().__init__(chips, logits, embedding=embedding, **kwargs)

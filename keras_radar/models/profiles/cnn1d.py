@@ -31,7 +31,7 @@ class CNN1D(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe()}
+    recipes: ClassVar = {"best": profile_recipe(), "quick": profile_recipe("quick")}
 
     def __init__(
         self,

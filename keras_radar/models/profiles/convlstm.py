@@ -39,7 +39,10 @@ class ConvLSTM(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe(recurrent=True, without=["features"])}
+    recipes: ClassVar = {
+        "best": profile_recipe(recurrent=True, without=["features"]),
+        "quick": profile_recipe("quick", recurrent=True, without=["features"]),
+    }
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """HRRPNet: our own network for range profiles."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -9,9 +10,18 @@ from keras_radar import layers
 from keras_radar.errors import check_range
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import dense_head, drop, residual_stage
+from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
-from keras_radar.recipes import Recipe
+
+_AMPLITUDE = {
+    "stretch": 0.0,
+    "augmented": 0.75,
+    "knee": 0.1,
+    "num_stages": 3,
+    "kernel_size": 7,
+    "dense_dim": 128,
+}
 
 
 @register("hrrpnet")
@@ -36,27 +46,18 @@ class HRRPNet(RadarModel):
 
     kinds = PROFILES
     recipes: ClassVar = {
-        "best": Recipe(
-            epochs=80,
-            min_steps=4000,
+        "best": dataclasses.replace(
+            general_recipes("polarimetric")["best"],
             learning_rate=3e-3,
-            schedule="cosine",
-            warmup=0.1,
-            weight_decay=0.05,
-            label_smoothing=0.1,
-            fresh_noise=True,
-            shift=2,
             stretch=0.25,
-            speckle=0.3,
-            validation_fraction=0.1,
-            amplitude_options={
-                "min_steps": 6000,
-                "stretch": 0.0,
-                "knee": 0.3,
-                "dense_dim": 128,
-                "speckle": 0.25,
-                "weight_decay": 0.2,
-            },
+            model_options={"width": 24},
+            amplitude_options=_AMPLITUDE | {"epochs": 60, "min_steps": 1000, "speckle": 0.2},
+        ),
+        "quick": dataclasses.replace(
+            general_recipes("polarimetric")["quick"],
+            learning_rate=3e-3,
+            model_options={"width": 16},
+            amplitude_options=_AMPLITUDE | {"epochs": 15, "min_steps": 400, "speckle": 0.15},
         ),
     }
 

@@ -7,11 +7,22 @@ from keras_radar import layers
 from keras_radar.errors import check_range
 from keras_radar.layers.attention import received_attention
 from keras_radar.models.base import PROFILES, RadarModel, classify
-from keras_radar.models.blocks import layer_norm
+from keras_radar.models.blocks import layer_norm, standardised
+from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 from keras_radar.models.transformer import encode
 from keras_radar.recipes import Recipe
+
+_OURS: dict[str, Any] = {
+    "standardise": True,
+    "ppl_kernel_size": 3,
+    "patch_size": 12,
+    "position_stddev": 0.5,
+    "num_layers": 3,
+    "attention_weight": 30.0,
+    "span_exponent": 0.5,
+}
 
 
 @register("itavit")
@@ -28,9 +39,11 @@ class ITAViT(RadarModel):
             `"amplitude"` for amplitude profiles.
         window: The cells averaged by the incoherent decompositions.
         knee: If above 0, the level above which features are compressed logarithmically.
+        standardise: Whether each feature is brought to a mean of 0 and a variance of 1.
         ppl_dim: The width of the polarimetric preprocessing layer, or 0 for none.
         ppl_kernel_size: The cells that this layer sees at once.
         patch_size: The cells per patch. A last, partial patch is padded with zeros.
+        position_stddev: The spread of the learned positions' initial values.
         hidden_dim: The width of a token.
         num_heads: The attention heads per layer.
         num_layers: The encoder layers.
@@ -44,34 +57,19 @@ class ITAViT(RadarModel):
 
     kinds = PROFILES
     recipes: ClassVar = {
-        "best": Recipe(
-            epochs=80,
-            min_steps=2000,
-            learning_rate=3e-3,
-            schedule="cosine",
-            warmup=0.05,
-            weight_decay=0.2,
-            label_smoothing=0.1,
-            fresh_noise=True,
-            shift=1,
-            speckle=0.3,
-            validation_fraction=0.1,
-            model_options={
-                "features": "amplitude_pauli_correlation",
-                "knee": 0.05,
-                "ppl_kernel_size": 3,
-                "attention_weight": 30.0,
-                "span_exponent": 0.5,
-            },
-            amplitude_options={
-                "features": "amplitude",
-                "knee": 0.0,
-                "ppl_kernel_size": 1,
-                "min_steps": 6000,
-                "learning_rate": 2e-3,
-                "weight_decay": 0.3,
-                "speckle": 0.2,
-            },
+        "best": profile_recipe().with_options(
+            epochs=50,
+            min_steps=800,
+            batch_size=128,
+            learning_rate=1.5e-3,
+            speckle=0.2,
+            ppl_dim=48,
+            hidden_dim=80,
+            mlp_dim=160,
+            **_OURS,
+        ),
+        "quick": profile_recipe("quick").with_options(
+            ppl_dim=32, hidden_dim=64, mlp_dim=128, **_OURS
         ),
         "paper": Recipe(epochs=2000, learning_rate=5e-4, class_weight=None),
     }
@@ -84,9 +82,11 @@ class ITAViT(RadarModel):
         features: str | None = None,
         window: int = 3,
         knee: float = 0.0,
+        standardise: bool = False,
         ppl_dim: int = 64,
         ppl_kernel_size: int = 1,
         patch_size: int = 6,
+        position_stddev: float = 0.02,
         hidden_dim: int = 128,
         num_heads: int = 4,
         num_layers: int = 2,
@@ -99,9 +99,12 @@ class ITAViT(RadarModel):
         check_range("attention_weight", attention_weight, 0)
         profiles = profile_input(input_shape)
         x = layers.PolarimetricFeatures(features, window=window, knee=knee)(profiles)
+        if standardise:
+            x = standardised(x)
         if ppl_dim:
             x = layers.PPL(ppl_dim, kernel_size=ppl_kernel_size)(x)
-        x = layers.PositionEmbedding()(layers.PatchEmbedding(patch_size, hidden_dim)(x))
+        x = layers.PatchEmbedding(patch_size, hidden_dim)(x)
+        x = layers.PositionEmbedding(stddev=position_stddev)(x)
         x, scores = encode(
             x,
             num_layers=num_layers,

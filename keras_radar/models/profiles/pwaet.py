@@ -40,7 +40,7 @@ class PwAET(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe().with_options(learning_rate=2e-3)}
+    recipes: ClassVar = {"best": profile_recipe(), "quick": profile_recipe("quick")}
 
     def __init__(
         self,

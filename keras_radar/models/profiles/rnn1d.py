@@ -28,7 +28,10 @@ class RNN1D(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe(recurrent=True)}
+    recipes: ClassVar = {
+        "best": profile_recipe(recurrent=True),
+        "quick": profile_recipe("quick", recurrent=True),
+    }
 
     def __init__(
         self,

@@ -54,7 +54,10 @@ class SCRAM(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe(recurrent=True, without=["knee"])}
+    recipes: ClassVar = {
+        "best": profile_recipe(recurrent=True, without=["knee"]),
+        "quick": profile_recipe("quick", recurrent=True, without=["knee"]),
+    }
 
     def __init__(
         self,

@@ -32,7 +32,10 @@ class TACNN(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe(recurrent=True)}
+    recipes: ClassVar = {
+        "best": profile_recipe(recurrent=True),
+        "quick": profile_recipe("quick", recurrent=True),
+    }
 
     def __init__(
         self,

@@ -30,7 +30,10 @@ class TARAN(RadarModel):
     """
 
     kinds = PROFILES
-    recipes: ClassVar = {"best": profile_recipe(recurrent=True)}
+    recipes: ClassVar = {
+        "best": profile_recipe(recurrent=True),
+        "quick": profile_recipe("quick", recurrent=True),
+    }
 
     def __init__(
         self,
