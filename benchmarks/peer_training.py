@@ -1,5 +1,6 @@
 """The peers' training loops. Each yields after every epoch, with the device idle."""
 
+import itertools
 from collections.abc import Iterator
 
 import torch
@@ -15,6 +16,18 @@ LEARNING_RATE = 5e-4
 def paper_stack(x: Tensor, y: Tensor, repeats: int) -> Iterator[float]:
     """Eager float32 on Hugging Face's layers, a model at a time, with the data on the device."""
     models = [ITAViTPeer(HuggingFaceBlock).to(x.device) for _ in range(repeats)]
+    return _eager_epochs(models, x, y)
+
+
+def fit_and_predict(x: Tensor, y: Tensor, test: Tensor, epochs: int) -> Tensor:
+    """Trains ITAViT by the paper's stack and recipe, and returns the test profiles' labels."""
+    model = ITAViTPeer(HuggingFaceBlock).to(x.device)
+    list(itertools.islice(_eager_epochs([model], x, y), epochs))
+    with torch.no_grad():
+        return torch.cat([model.eval()(part).argmax(1) for part in test.split(BATCH_SIZE)])
+
+
+def _eager_epochs(models: list[ITAViTPeer], x: Tensor, y: Tensor) -> Iterator[float]:
     optimizers = [torch.optim.Adam(model.parameters(), LEARNING_RATE) for model in models]
     while True:
         for model, optimizer in zip(models, optimizers, strict=True):

@@ -13,6 +13,8 @@ import time
 from typing import Any
 
 import keras_radar
+from keras_radar.cli.backend import start_keras
+from keras_radar.cli.processor import keep_freed_memory
 
 PEERS = ("paper_stack", "fastest")
 BACKENDS = ("jax", "tensorflow", "torch")
@@ -42,6 +44,7 @@ def measure(gpu: bool) -> list[dict[str, Any]]:
 
 
 def _ours(repeats: int, epochs: int) -> tuple[str, float, float]:
+    start_keras("itavit")
     with tempfile.TemporaryDirectory() as out:
         run = keras_radar.train("itavit", recipe="paper", epochs=epochs, repeats=repeats, out=out)
     done = run.record["training"]
@@ -49,6 +52,7 @@ def _ours(repeats: int, epochs: int) -> tuple[str, float, float]:
 
 
 def _peer(name: str, repeats: int, epochs: int) -> tuple[str, float, float]:
+    keep_freed_memory()
     import torch
 
     from benchmarks import peer_training
