@@ -1,12 +1,11 @@
 """`keras-radar compare`."""
 
-import functools
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from keras_radar.cli.data_options import _DATA, DataChoice, _expand
+from keras_radar.cli.data_options import DataChoice, with_data
 from keras_radar.cli.models import start_for
 from keras_radar.cli.options import (
     EpochsOption,
@@ -19,9 +18,7 @@ from keras_radar.cli.progress import progress_display
 from keras_radar.errors import OptionError, check_choice
 
 
-@functools.partial(
-    _expand, name="data", options=[o for o in _DATA if o.name != "shots"], gather=DataChoice
-)
+@with_data
 def command(
     names: Annotated[
         list[str],

@@ -136,6 +136,8 @@ def _expand(
     """Shows Typer `options` in place of the parameter `name`, which gets those that were given."""
     signature = inspect.signature(command, eval_str=True)
     own = [parameter for parameter in signature.parameters.values() if parameter.name != name]
+    # A command may have a form of its own for an option, as compare has a list of --shots.
+    options = [option for option in options if option.name not in signature.parameters]
 
     @functools.wraps(command)
     def expanded(**arguments: Any) -> None:

@@ -37,6 +37,15 @@ def check_input_shape(model: keras.Model, shape: tuple[int | None, ...]) -> None
         None not in (found, size) and found != size
         for found, size in zip(shape, expected, strict=True)
     ):
+        if (
+            expected[-3:] == (None, None, 1)
+            and len(shape) == len(expected)
+            and shape[-2:] != (3, 2)
+        ):
+            raise DataError(
+                f"The model {model.name} takes chips of one channel, but these have {shape[-1]}. "
+                "Give --channels span, which joins them."
+            )
         wanted = ", ".join("any" if size is None else str(size) for size in expected)
         own = getattr(model, "trained_on", None) or "its training data"
         raise DataError(

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_radar.datasets import Dataset
 from keras_radar.errors import DataError, KerasRadarError, OptionError, check_choice, first_line
@@ -23,11 +24,13 @@ from keras_radar.models.own import is_network, own_model, register_layers
 from keras_radar.models.registry import MODELS, model_class
 from keras_radar.models.state import read, variables_of, write
 from keras_radar.recipes import Recipe
+from keras_radar.signal import side_for_target
 
 Trainable = Any
 """A key of `MODELS`; a function of `input_shape` and `num_classes`, also as `"FILE.py:FUNCTION"`;
 or a Keras model or torch module, of which a copy is trained."""
 
+_CHIPS_MEASURED = 100
 _FROM_DATA = ("input_shape", "num_classes")
 _KIND_NAMES = {
     "polarimetric": "polarimetric profiles",
@@ -133,9 +136,21 @@ def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: 
     model.check_options(options)
     chosen = for_kind(recipes[recipe], data)
     if model.radar_class and (default := model.defaults.get("crop_size")):
-        crop_size = min(chosen.model_options.get("crop_size", default), *data.train.x.shape[1:3])
-        chosen = chosen.with_options(crop_size=crop_size)
+        usual, side = chosen.model_options.get("crop_size", default), min(data.train.x.shape[1:3])
+        chosen = chosen.with_options(crop_size=min(usual, side))
+        adapts = data.name == "custom" and recipe != "paper" and "crop_size" not in options
+        if adapts and (needed := min(_side_for_targets(data, usual), side)) > usual:
+            chosen = chosen.with_options(crop_size=needed)
+            if "image_size" in model.defaults:  # The network keeps its size, and its speed.
+                seen = (model.defaults | dict(chosen.model_options))["image_size"]
+                chosen = chosen.with_options(image_size=seen or usual)
     return chosen.with_options(**options)
+
+
+def _side_for_targets(data: Dataset, least: int) -> int:
+    """Returns the side of the central square that holds nine in ten of the training targets."""
+    chips = data.train.x[:: len(data.train) // _CHIPS_MEASURED + 1]
+    return int(np.quantile([side_for_target(chip, least) for chip in chips], 0.9, method="higher"))
 
 
 def create(name: Trainable, data: Dataset, *, seed: int = 0, **options: Any) -> RadarModel:

@@ -9,6 +9,7 @@ from typing import Any
 
 from keras_radar import datasets
 from keras_radar.datasets import Dataset
+from keras_radar.datasets.registry import check_own_data, source_paths
 from keras_radar.errors import OptionError, check_choice
 from keras_radar.io.limits import reading
 from keras_radar.models import PRESETS
@@ -56,7 +57,9 @@ class Plan:
                     yield loaded.title, loaded
                 continue
             options = dict(data)
-            name = options.pop("dataset", "custom" if "source" in options else default)
+            if "dataset" not in options and options.get("source"):
+                check_own_data(source_paths(options["source"]), options.get("protocol"))
+            name = options.pop("dataset", "custom" if options.get("source") else default)
             label, seed = options.pop("label", None), options.pop("data_seed", 0)
             protocols = as_list(options.pop("protocols", self.protocols))
             single = options.pop("protocol", None)

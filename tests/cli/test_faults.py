@@ -38,12 +38,12 @@ def closed_pipe():
 
 
 def test_a_full_disk_leaves_the_old_file(convert, tmp_path):
-    (tmp_path / "ré sultat").mkdir()
-    (tmp_path / "ré sultat/a.npz").write_text("old")
+    assert convert().returncode == 0
+    old = (tmp_path / "ré sultat/a.npz").read_bytes()
     done = convert(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("Error: Can't write ré sultat/a.npz: File too")
-    assert [path.read_text() for path in (tmp_path / "ré sultat").iterdir()] == ["old"]
+    assert [path.read_bytes() for path in (tmp_path / "ré sultat").iterdir()] == [old]
 
 
 def test_a_reader_that_leaves_gets_no_complaint(convert, closed_pipe, tmp_path):
