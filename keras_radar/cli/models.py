@@ -24,7 +24,7 @@ def start_for(
         from keras_radar.runs.workers import SHARED_GPU
 
         os.environ.update(SHARED_GPU | dict(os.environ))
-    start_keras()
+    start_keras(models[0] if training and models else None)
     if code:
         from keras_radar.models.code import run_file
 

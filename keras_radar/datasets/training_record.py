@@ -173,6 +173,12 @@ def _hashes(data: Dataset, split: Split) -> np.ndarray:
         for x in (split.x, split.clean)
         if x is not None
     ]
+    if split.clean is not None:  # A template that most of a class share identifies no sample.
+        _, each, counts = np.unique(
+            np.array(columns[1], "u8"), return_inverse=True, return_counts=True
+        )
+        shared = counts[each] > np.maximum(np.bincount(split.y + 1)[split.y + 1] / 2, 2)
+        columns[1] = [0 if drop else value for value, drop in zip(columns[1], shared, strict=True)]
     if _known_by_angles(data, split):
         angles = zip(*(split.meta[name] for name in _ANGLES if name in split.meta), strict=True)
         looks = (
