@@ -4,18 +4,18 @@ import pytest
 import keras_radar
 from keras_radar.models import PRESETS, from_preset
 from keras_radar.models.presets import FOLDER
-from presets.plan import PRESET_JOBS
+from presets import plan
 
 
 def test_the_planned_presets_ship_within_25_mb():
-    assert set(PRESETS) == set(PRESET_JOBS)
+    assert set(PRESETS) == set(plan.PRESETS)
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 25e6
 
 
 @pytest.mark.filterwarnings("ignore::keras_radar.errors.DataWarning")
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_reaches_its_cards_score(name, request):
-    job, card = PRESET_JOBS[name], PRESETS[name]
+    job, card = plan.PRESETS[name], PRESETS[name]
     test, stated = (job.tests or [job.data])[0], card["scores"][0]
     copies = {test.copy: request.getfixturevalue(f"mstar_{test.copy}")} if test.copy else {}
     model = from_preset(name)

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from keras_radar.runs.records import Run, weights_fingerprint
+from keras_radar.models.fingerprints import weights_fingerprint
+from keras_radar.runs.records import Run
 from tests.searches import KILLS
 
 
