@@ -12,6 +12,7 @@ import numpy as np
 from keras_radar.keras_internals import run_steps
 from keras_radar.models.state import State, read, write
 from keras_radar.training.batches import Samples
+from keras_radar.training.small_maps import padding_small_maps
 from keras_radar.training.trainee import Trainee
 
 Logs = list[dict[str, float]]
@@ -101,7 +102,8 @@ class FitEngine:
     def run_epoch(self, batches: np.ndarray, rates: np.ndarray) -> Callable[[], Logs]:
         epoch = _Epoch(self.samples, batches[0], rates[0])
         if keras.backend.backend() == "tensorflow":
-            logs = run_steps(self.trainee, (epoch[step] for step in range(len(epoch))))
+            with padding_small_maps(self.trainee):
+                logs = run_steps(self.trainee, (epoch[step] for step in range(len(epoch))))
             return lambda: [logs]
         with _seeded_dropout(zlib.crc32(batches.tobytes())):
             history = self.trainee.fit(epoch, shuffle=False, verbose=0).history
