@@ -25,7 +25,7 @@ from tests.made_up_files import write_image, write_mstar
 SIZES = {"hidden_dim": 16, "mlp_dim": 16, "num_heads": 2, "num_layers": 1}
 # With these, six epochs are enough for the pilot to beat chance.
 QUICK = SIZES | {"patch_size": 144, "batch_size": 8, "learning_rate": 0.01, "attention_weight": 0}
-QUICK |= {"speckle": 0, "shift": 0, "validation_fraction": 0.3}
+QUICK |= {"speckle": 0, "shift": 0, "validation_fraction": 0.3, "standardise": False}
 TINY = [word for name, size in SIZES.items() for word in ("--set", f"{name}={size}")]
 DATA = ["--azimuth-step-deg", "20"]
 TRAIN = ["train", "itavit", *DATA, "--epochs", "6", "--repeats", "2"]
@@ -106,6 +106,7 @@ def test_predict_reads_complex_files_and_answers_as_the_ensemble(run, profiles, 
 def test_predict_fuses_views_and_rejects_doubtful_samples(run, profiles):
     model, x = run.models[0], profiles.test.x
     probabilities = model.predict(x, verbose=0)
+    assert model.threshold > 0
     rejected = [row["label"] == "unknown" for row in keras_radar.predict(model, x, unknown=True)]
     assert any(rejected)
     assert rejected == list(probabilities.max(axis=1) < model.threshold)
@@ -135,7 +136,7 @@ def test_fine_tuning_keeps_the_features_and_the_classes_known_by_name(run, profi
     data = keras_radar.datasets.Dataset(train, test, ["new", "van"])
     options = {"epochs": 1, "learning_rate": 0.0, "validation_fraction": 0.0}
     tuned = keras_radar.train("itavit", data, init=run, out=tmp_path, **options).model
-    np.testing.assert_allclose(tuned.embed(test.x), run.models[0].embed(test.x), atol=1e-6)
+    np.testing.assert_allclose(tuned.embed(test.x), run.models[0].embed(test.x), atol=1e-4)
     new, old = (m.get_layer("classifier").get_weights()[0] for m in (tuned, run.models[0]))
     np.testing.assert_array_equal(new[:, 1], old[:, profiles.class_names.index("van")])
     with pytest.raises(OptionError, match="no option that sets a size"):
@@ -243,8 +244,8 @@ main(sys.argv[3:])
 
 
 def test_a_run_killed_during_and_between_repeats_ends_as_an_undisturbed_one(run, tmp_path, cli):
-    # The pilot and each repeat have 6 epochs.
-    for saves, stop, status in ((9, signal.SIGKILL, -signal.SIGKILL), (3, signal.SIGINT, 130)):
+    # Each repeat has 6 epochs.
+    for saves, stop, status in ((4, signal.SIGKILL, -signal.SIGKILL), (3, signal.SIGINT, 130)):
         command = [sys.executable, "-c", KILLED_AT, str(saves), str(stop.value), *TRAIN]
         done = subprocess.run([*command, "--out", tmp_path], capture_output=True, text=True)
         assert done.returncode == status

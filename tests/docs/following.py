@@ -8,6 +8,7 @@ import runpy
 import shlex
 import subprocess
 import sys
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
@@ -32,7 +33,20 @@ SITE = Path(__file__).with_name("site")
 def reader(backend):
     """Yields `follow` in a process of its own, which has a tiny budget and no network."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, [backend]) as pool:
-        yield lambda *arguments: pool.submit(follow, *arguments).result()
+
+        def run(*arguments):
+            failure = pool.submit(_failure, *arguments).result()
+            assert failure is None, failure
+
+        yield run
+
+
+def _failure(*arguments):
+    """Returns any failure as text: an error's causes can't always be pickled."""
+    try:
+        follow(*arguments)
+    except AssertionError:
+        return traceback.format_exc()
 
 
 def _prepare(backend):

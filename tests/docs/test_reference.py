@@ -42,4 +42,5 @@ def test_the_reference_has_what_importing_gives():
                 }
                 found |= {f"{path}.{name}" for name in own - inherited - annotated}
     assert "keras_radar.models.RadarModel.probe" in found
-    assert found - {entry.name for entry in reference.python_entries()} == set()
+    keras_own = {f"keras_radar.models.RadarModel.{way}_assets" for way in ("load", "save")}
+    assert found - {entry.name for entry in reference.python_entries()} == keras_own

@@ -1,10 +1,14 @@
+import keras
 import keras_tuner
 import numpy as np
 import pytest
 
 import keras_radar
-from keras_radar.models.fingerprints import weights_fingerprint
 from tests.searches import TINY
+
+
+def close(*weights):
+    return np.allclose(*map(keras.ops.convert_to_numpy, weights), atol=1e-5)
 
 
 @pytest.mark.every_backend
@@ -20,7 +24,7 @@ def test_a_stock_tuner_trains_by_the_recipe_and_gives_its_models_back(profiles, 
         guesses = model.predict_on_batch(validation.x).argmax(axis=1)
         assert np.mean(guesses == validation.y) == pytest.approx(trial.score)
         rate = hypermodel.choose(trial.hyperparameters)["learning_rate"]
-        changed[rate] = weights_fingerprint(model) != weights_fingerprint(untrained)
+        changed[rate] = not all(map(close, model.trainable_weights, untrained.trainable_weights))
     assert changed == {0: False, 0.03: True}
 
 

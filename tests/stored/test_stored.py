@@ -204,6 +204,7 @@ def test_a_folder_of_a_newer_or_no_version_is_refused(
     del record["format_version"]
     (out / file).write_text(json.dumps(record | version))
     with pytest.raises(OutputError, match=f"{file}.*{message}"):
+        assert keras_radar.Search.load(out).run
         keras_radar.tune(data=data, out=out, **expected["tune"])
 
 
