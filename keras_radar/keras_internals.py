@@ -46,3 +46,11 @@ def run_steps(model: keras.Model, batches: Iterable[Any]) -> dict[str, float]:
     for batch in batches:
         logs = model.train_function(iter([batch]))
     return {name: float(value) for name, value in logs.items()}
+
+
+def offer_mask_functions() -> None:
+    """Puts two functions back where KerasHub 0.32 imports them from, which Keras 3.16 moved."""
+    from keras.src import backend
+    from keras.src.backend.common import masking
+
+    backend.get_keras_mask, backend.set_keras_mask = masking.get_keras_mask, masking.set_keras_mask

@@ -1,7 +1,6 @@
 """The training behind each preset, declared as data."""
 
 import dataclasses
-from typing import Any
 
 from presets.data import Data
 
@@ -13,13 +12,11 @@ class Preset:
     Attributes:
         model: The model's name.
         data: What it trains on, and is tested on unless `tests` is given.
-        options: Further arguments.
         tests: The test splits that its card scores it on.
     """
 
     model: str
     data: Data
-    options: dict[str, Any] = dataclasses.field(default_factory=dict)
     tests: tuple[Data, ...] = ()
 
 
@@ -31,9 +28,9 @@ _TESTS = (
 )
 
 PRESETS = {
-    "lvit_goip": Preset("lvit", Data("sim_fleet"), {"epochs": 120}),
-    "sarnet_mstar": Preset("sarnet", _BOTH, {"epochs": 200}, _TESTS),
-    "lvit_mstar": Preset("lvit", _BOTH, {"epochs": 800}, _TESTS),
+    "lvit_goip": Preset("lvit", Data("sim_fleet")),
+    "sarnet_mstar": Preset("sarnet", _BOTH, _TESTS),
+    "lvit_mstar": Preset("lvit", _BOTH, _TESTS),
     "hrrpnet_mstar_hrrp": Preset("hrrpnet", _PROFILES),
     "itavit_mstar_hrrp": Preset("itavit", _PROFILES),
     "itavit_sim_hrrp": Preset("itavit", Data("sim_hrrp")),

@@ -58,3 +58,10 @@ def test_steps_are_counted_and_metrics_are_built():
     counter = keras_internals.step_counter(model.optimizer)
     assert keras.ops.convert_to_numpy(counter) == 2
     assert any(counter is variable for variable in model.optimizer.variables)
+
+
+def test_keras_hub_finds_its_mask_functions():
+    keras_internals.offer_mask_functions()
+    from keras.src.backend import get_keras_mask
+
+    assert get_keras_mask(keras.ops.ones(2)) is None

@@ -12,7 +12,8 @@ import keras
 import numpy as np
 from scipy import optimize, special
 
-from keras_radar.datasets import Dataset, Split, hold_out
+from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets.splitting import held_out
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.evaluation.metrics import commonest_share, wilson_interval
 from keras_radar.models import RadarModel
@@ -106,10 +107,8 @@ def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarr
     used = np.ones(len(train), bool)
     if not fraction:
         return np.flatnonzero(used), None
-    # The positions stand in for the samples, which would be copied.
-    places = Split(np.arange(len(train)), train.y, train.meta)
     with contextlib.suppress(DataError):
-        held = hold_out(places, max(fraction, 0.001))[1].x
+        held = held_out(train, max(fraction, 0.001), 0)
         used[held] = False
         views = views_for(model, train)
         positions = np.flatnonzero(used if views is None else used[views].all(axis=1))

@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from keras_radar.errors import DataError, MissingExtraError, OptionError, check_choice, first_line
+from keras_radar.keras_internals import offer_mask_functions
 from keras_radar.models.base import CHIPS, RadarModel, classify
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.polarimetry.pairs import Tensor
@@ -43,14 +44,6 @@ class ImageNetModel(RadarModel):
     def get_config(self) -> dict[str, Any]:
         # A saved model has its own weights, so loading it downloads nothing.
         return super().get_config() | {"pretrained": False}
-
-
-def offer_mask_functions() -> None:
-    """Puts two functions back where KerasHub 0.32 imports them from, which Keras 3.16 moved."""
-    from keras.src import backend
-    from keras.src.backend.common import masking
-
-    backend.get_keras_mask, backend.set_keras_mask = masking.get_keras_mask, masking.set_keras_mask
 
 
 def hub_models() -> Any:

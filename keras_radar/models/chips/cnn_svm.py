@@ -22,6 +22,7 @@ class CNNSVM(RadarModel):
     Args:
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
+        image_size: If given, the side to which the crop is resampled.
         width: The filters of the first convolution. Each later one has twice as many.
         num_stages: The stages, each of which halves the size.
         kernel_size: The side of a convolution's kernel.
@@ -39,6 +40,7 @@ class CNNSVM(RadarModel):
         *,
         num_classes: int = 10,
         crop_size: int = 64,
+        image_size: int | None = None,
         width: int = 16,
         num_stages: int = 4,
         kernel_size: int = 5,
@@ -52,7 +54,7 @@ class CNNSVM(RadarModel):
         )
         check_range("cost", cost, 1e-12)
         chips = chip_input()
-        x = chip_pixels(chips, crop_size)
+        x = chip_pixels(chips, crop_size, size=image_size)
         for stage in range(num_stages):
             x = residual_stage(x, width * 2**stage, kernel_size, strides=2, blocks=0)
         embedding = dense_head(x, dense_dim, dropout)

@@ -24,6 +24,7 @@ class MKSFFCNN(RadarModel):
     Args:
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
+        image_size: If given, the side to which the crop is resampled.
         width: The filters per kernel size in the first stage. Each later one has twice as many.
         num_stages: The stages, each of which halves the size.
         kernel_sizes: The sides of the kernels that run in parallel.
@@ -40,6 +41,7 @@ class MKSFFCNN(RadarModel):
         *,
         num_classes: int = 10,
         crop_size: int = 64,
+        image_size: int | None = None,
         width: int = 8,
         num_stages: int = 4,
         kernel_sizes: Sequence[int] = (3, 5, 7),
@@ -55,7 +57,7 @@ class MKSFFCNN(RadarModel):
         for size in kernel_sizes:
             check_sizes(kernel_sizes=size)
         chips = chip_input()
-        x = chip_pixels(chips, crop_size)
+        x = chip_pixels(chips, crop_size, size=image_size)
         depths = []
         for stage in range(num_stages):
             branches = [convolve(x, width * 2**stage, size, strides=2) for size in kernel_sizes]

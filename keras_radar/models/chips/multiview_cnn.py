@@ -23,6 +23,7 @@ class MultiviewCNN(RadarModel):
     Args:
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
+        image_size: If given, the side to which the crop is resampled.
         num_views: The chips per sample. Views left over at the last stage all join before it.
         width: The filters of the first convolution. Each later one has twice as many.
         num_stages: The stages, each of which halves the size.
@@ -40,6 +41,7 @@ class MultiviewCNN(RadarModel):
         *,
         num_classes: int = 10,
         crop_size: int = 64,
+        image_size: int | None = None,
         num_views: int = 3,
         width: int = 16,
         num_stages: int = 4,
@@ -52,7 +54,7 @@ class MultiviewCNN(RadarModel):
         check_range("num_stages", num_stages, 2, whole=True)
         check_sizes(width=width, kernel_size=kernel_size, dense_dim=dense_dim)
         chips = keras.Input((num_views, None, None, 1), dtype="float32", name="chips")
-        crop, scale = layers.ChipCrop(crop_size), layers.ChipScale("log")
+        crop, scale = layers.ChipCrop(crop_size), layers.ChipScale("log", size=image_size)
         branches = [scale(crop(chips[:, view])) for view in range(num_views)]
         for stage in range(num_stages):
             if stage:

@@ -18,6 +18,7 @@ class SARNet(RadarModel):
     Args:
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
+        image_size: If given, the side to which the crop is resampled.
         stem_stride: The stride of the first convolution, whose kernel is 2 pixels wider. Above 1,
             the size is next halved after the second stage's convolution, not before it.
         width: The filters of the first stage. Each later stage has twice as many, at half the size.
@@ -58,6 +59,7 @@ class SARNet(RadarModel):
         *,
         num_classes: int = 10,
         crop_size: int = 64,
+        image_size: int | None = None,
         stem_stride: int = 1,
         width: int = 32,
         num_stages: int = 4,
@@ -67,7 +69,7 @@ class SARNet(RadarModel):
     ) -> None:
         check_sizes(stem_stride=stem_stride, width=width, num_stages=num_stages)
         chips = chip_input()
-        x = chip_pixels(chips, crop_size)
+        x = chip_pixels(chips, crop_size, size=image_size)
         x = residual_stage(x, width, stem_stride + 2, strides=stem_stride, blocks=0)
         for stage in range(1, num_stages):
             # On validation data, pooling did better than strides.
