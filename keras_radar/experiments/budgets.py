@@ -37,7 +37,8 @@ BUDGETS = {
     "smoke": Budget(repeats=2, epochs={"profiles": 2, "chips": 2}, per_class=4),
     "quick": Budget(
         repeats=5,
-        shares={("itavit", "paper"): 0.05} | {(model, "best"): 0.5 for model in _RECURRENT},
+        shares={("itavit", "paper"): 0.05, ("aconvnet", "paper"): 0.25}
+        | {(model, "best"): 0.5 for model in _RECURRENT},
     ),
     # The baselines get as many epochs as ITAViT. On chips, their recipes outlast LViT's 80.
     "paper": Budget(repeats=10, epochs={"profiles": ITAViT.recipes["paper"].epochs}),

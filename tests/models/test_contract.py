@@ -25,7 +25,7 @@ def quick_recipe(name):
     if name == "aconvnet":
         return QUICK.with_options(batch_size=6, learning_rate=5e-4)
     # LViT has a single class token to learn through, and some seeds need longer.
-    return QUICK.with_options(epochs=3, learning_rate=0.005) if name == "lvit" else QUICK
+    return QUICK.with_options(epochs=3, learning_rate=0.005) if name in ("lvit", "vit") else QUICK
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in LARGE])

@@ -151,6 +151,6 @@ def test_a_rival_gets_the_features_and_augmentation_of_itavit(name, kind):
     def given_to(name):
         recipe = recipe_for(name, toy_data(kind))
         inputs = [recipe.model_options.get(option) for option in ("features", "knee")]
-        return [*inputs, recipe.shift, recipe.stretch, recipe.speckle, recipe.fresh_noise]
+        return [*inputs, recipe.shift, recipe.stretch, recipe.optimizer, recipe.fresh_noise]
 
     assert given_to(name) == given_to("itavit")

@@ -30,7 +30,7 @@ class ViT(ImageNetModel):
         num_classes: The number of classes.
         crop_size: The side of the central square that is read.
         image_size: If given, the side to which the crop is resampled.
-        patch_size: The side of a patch. It must divide the side of the picture.
+        patch_size: The side of a patch. The picture is resampled to a whole number of them.
         hidden_dim: The width of a token. The MLPs are four times as wide.
         num_heads: The attention heads per layer.
         num_layers: The encoder layers.
@@ -78,7 +78,9 @@ class ViT(ImageNetModel):
                 network.set_weights([_fitted(value, weight.shape) for weight, value in pairs])
             return network(pictures)[:, 0]
 
-        super().__init__(backbone, num_classes, crop_size, image_size, **kwargs)
+        check_sizes(crop_size=crop_size, image_size=crop_size if image_size is None else image_size)
+        side = math.ceil((image_size or crop_size) / patch_size) * patch_size
+        super().__init__(backbone, num_classes, crop_size, side, **kwargs)
 
 
 def _fitted(value: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from keras_radar import layers
-from keras_radar.errors import check_range
+from keras_radar.errors import check_choice, check_range
 from keras_radar.layers.attention import received_attention
 from keras_radar.models.base import PROFILES, RadarModel, classify
 from keras_radar.models.blocks import layer_norm, standardised
@@ -97,6 +97,7 @@ class ITAViT(RadarModel):
         **kwargs: Any,
     ) -> None:
         check_range("attention_weight", attention_weight, 0)
+        check_choice("standardise value", repr(standardise).lower(), ("true", "false"))
         profiles = profile_input(input_shape)
         x = layers.PolarimetricFeatures(features, window=window, knee=knee)(profiles)
         if standardise:
