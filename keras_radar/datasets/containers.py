@@ -11,8 +11,10 @@ from typing import Any, Literal
 import numpy as np
 
 from keras_radar.errors import DataError
+from keras_radar.signal.geometry import Geometry
+from keras_radar.signal.power import holds_pairs, is_chip
 
-Kind = Literal["polarimetric", "amplitude", "chip"]
+Kind = Literal["polarimetric", "dual_polarimetric", "amplitude", "chip", "polarimetric_chip"]
 
 UNKNOWN = -1
 """The label of a test sample that belongs to no training class."""
@@ -23,16 +25,18 @@ UNKNOWN_NAME = "unknown"
 
 def sample_kind(shape: Sequence[int | None]) -> Kind:
     """Tells what a sample of this shape (without the batch axis) is."""
-    if len(shape) == 3 and tuple(shape[1:]) == (3, 2):
-        return "polarimetric"
+    if len(shape) == 4 and tuple(shape[2:]) == (3, 2):
+        return "polarimetric_chip"
+    if len(shape) == 3 and holds_pairs(shape):
+        return "polarimetric" if shape[1] == 3 else "dual_polarimetric"
     if len(shape) == 3 and (shape[2] == 1 or (shape[2] in (2, 3, 4) and (shape[1] or 5) > 4)):
         return "chip"
     if len(shape) == 2:
         return "amplitude"
     raise DataError(
-        "A sample must be a polarimetric profile (cells, 3, 2), an amplitude profile "
-        f"(cells, channels) or a chip (rows, columns, 1 to 4 channels), but has shape "
-        f"{tuple(shape)}."
+        "A sample must be a polarimetric profile (cells, 3 or 2, 2), an amplitude profile "
+        "(cells, channels), a chip (rows, columns, 1 to 4 channels) or a polarimetric chip "
+        f"(rows, columns, 3, 2), but has shape {tuple(shape)}."
     )
 
 
@@ -61,8 +65,8 @@ class Split:
     """Samples with their labels.
 
     Attributes:
-        x: float32 samples: `(n, cells, 3, 2)`, `(n, cells, channels)` or
-            `(n, rows, columns, channels)`.
+        x: float32 samples: `(n, cells, 3 or 2, 2)`, `(n, cells, channels)`,
+            `(n, rows, columns, channels)` or `(n, rows, columns, 3, 2)`.
         y: int32 indices into the dataset's `class_names`, or `UNKNOWN`.
         meta: One array of length `n` per fact, such as `file`, `serial`, `azimuth_deg` (NaN
             where unknown), `depression_deg`, `elevation_deg`, and `group` for samples that must
@@ -108,6 +112,7 @@ class Dataset:
         reading: How the user's own files were read: a line each for the samples, values, channels,
             labels, split and groups.
         unused: The files, folder names and variables that the reading left aside.
+        geometry: What all its chips share. A depression that differs between them is in `meta`.
     """
 
     train: Split
@@ -124,6 +129,7 @@ class Dataset:
     pool: Split | None = None
     reading: dict[str, str] = dataclasses.field(default_factory=dict)
     unused: list[str] = dataclasses.field(default_factory=list)
+    geometry: Geometry = dataclasses.field(default_factory=Geometry)
 
     def __post_init__(self) -> None:
         for name, split, lowest in (("training", self.train, 0), ("test", self.test, UNKNOWN)):
@@ -174,6 +180,11 @@ class Dataset:
     def kind(self) -> Kind:
         """What the samples are."""
         return sample_kind(self.train.x.shape[1:])
+
+    @property
+    def has_chips(self) -> bool:
+        """Whether the samples are chips, of either kind."""
+        return is_chip(self.train.x.shape[1:])
 
     @property
     def title(self) -> str:

@@ -9,6 +9,7 @@ from .compression import SPEED_OF_LIGHT as SPEED_OF_LIGHT
 from .compression import range_axis as range_axis
 from .compression import range_compress as range_compress
 from .compression import select_band as select_band
+from .geometry import Geometry as Geometry
 from .noise import CLUTTER_LAWS as CLUTTER_LAWS
 from .noise import add_noise as add_noise
 from .noise import check_noise as check_noise
@@ -16,5 +17,7 @@ from .noise import draw_noise as draw_noise
 from .pairs import to_complex as to_complex
 from .pairs import to_pairs as to_pairs
 from .power import amplitudes as amplitudes
+from .power import holds_pairs as holds_pairs
+from .power import is_chip as is_chip
 from .power import span as span
 from .power import to_amplitudes as to_amplitudes

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_radar.errors import DataError, check_range
+from keras_radar.signal.power import is_chip
 
 CHIP_SIDE = 128
 """Datasets keep this many central rows and columns at most."""
@@ -20,9 +21,10 @@ def central(chips: np.ndarray, rows: int = CHIP_SIDE, columns: int = CHIP_SIDE) 
 
 def centre(x: np.ndarray, side: int) -> np.ndarray:
     """Returns the middle `side` x `side` pixels of a batch of chips, and profiles as they are."""
-    if x.ndim != 4 or x.shape[2:] == (3, 2):
+    if not is_chip(x.shape[1:]):
         return x
-    return np.moveaxis(central(np.moveaxis(x, -1, 1), side, side), 1, -1)
+    top, left = (max(0, size - side) // 2 for size in x.shape[1:3])
+    return x[:, top : top + side, left : left + side]
 
 
 def fit_chips(chips: np.ndarray, rows: int, columns: int) -> np.ndarray:

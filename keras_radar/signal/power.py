@@ -1,5 +1,7 @@
 """The amplitude and the power of a batch of samples, of whatever kind."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from keras_radar.errors import DataError, check_choice
@@ -11,19 +13,31 @@ SPAN_WEIGHTS = np.array([1, 2, 1])
 """What the powers of HH, HV and VV count for in the span. HV stands for VH too."""
 
 
+def holds_pairs(shape: Sequence[int | None]) -> bool:
+    """Tells whether a sample of this shape is polarimetric, with real and imaginary parts last."""
+    return len(shape) > 2 and tuple(shape[-2:]) in ((3, 2), (2, 2))
+
+
+def is_chip(shape: Sequence[int | None]) -> bool:
+    """Tells whether a sample of this shape has rows and columns."""
+    return len(shape) - holds_pairs(shape) == 3
+
+
 def amplitudes(x: np.ndarray) -> np.ndarray:
-    """Returns the moduli `(n, cells, 3)` of polarimetric profiles, and any other batch as it is."""
-    return np.hypot(x[..., 0], x[..., 1]) if x.shape[2:] == (3, 2) else x
+    """Returns the modulus of each polarisation of a polarimetric batch, and any other as it is."""
+    return np.hypot(x[..., 0], x[..., 1]) if holds_pairs(x.shape[1:]) else x
 
 
 def span(x: np.ndarray) -> np.ndarray:
     """Returns the power in each cell or pixel of a batch: `(n, cells)` or `(n, rows, columns)`.
 
-    That is |HH|² + 2|HV|² + |VV|² for polarimetric profiles, and else the sum over the channels.
+    That is |HH|² + 2|HV|² + |VV|² in three polarisations, and else the sum over the channels.
     It is float64, in which no float32 sample overflows.
     """
     power = np.square(x, dtype=float).sum(axis=-1)
-    return power @ SPAN_WEIGHTS if x.shape[2:] == (3, 2) else power
+    if not holds_pairs(x.shape[1:]):
+        return power
+    return power @ SPAN_WEIGHTS if x.shape[-2] == 3 else power.sum(axis=-1)
 
 
 def to_amplitudes(x: np.ndarray, values: str | None) -> np.ndarray:
@@ -38,7 +52,7 @@ def to_amplitudes(x: np.ndarray, values: str | None) -> np.ndarray:
     if values in (None, "amplitude"):
         return x
     x = np.asarray(x)
-    if np.iscomplexobj(x) or x.shape[2:] == (3, 2):
+    if np.iscomplexobj(x) or holds_pairs(x.shape[1:]):
         raise DataError(f"Complex samples are not in {values}. Give --values amplitude.")
     x = x.astype(np.float32, copy=False)
     if values == "db":
