@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.errors import DataError
 from keras_radar.signal.geometry import Geometry
 from keras_radar.signal.power import holds_pairs, is_chip
@@ -53,7 +54,8 @@ def check_samples(x: np.ndarray, what: str) -> None:
     with np.errstate(all="ignore"):  # One quick pass, which only an overflow can fail wrongly.
         is_finite = x.dtype.kind != "f" or (x.flags.c_contiguous and np.isfinite(np.vdot(x, x)))
     if not (is_finite or (np.isfinite(x.min()) and np.isfinite(x.max()))):
-        bad = np.flatnonzero(~np.isfinite(x).reshape(len(x), -1).all(axis=1))
+        axes = tuple(range(1, x.ndim))
+        bad = np.flatnonzero(~store.apply(lambda some: np.isfinite(some).all(axis=axes), x))
         raise DataError(
             f"{what} has NaN or infinite values in {len(bad)} of {len(x)} samples, first in "
             f"sample {bad[0]} (counted from 0). Remove or repair those samples."
@@ -87,9 +89,9 @@ class Split:
 
     def take(self, index: np.ndarray | slice) -> "Split":
         """Returns the samples at `index`: positions, a mask or a slice."""
-        meta = {name: values[index] for name, values in self.meta.items()}
-        clean = None if self.clean is None else self.clean[index]
-        return Split(self.x[index], self.y[index], meta, clean)
+        meta = {name: store.take(values, index) for name, values in self.meta.items()}
+        clean = None if self.clean is None else store.take(self.clean, index)
+        return Split(store.take(self.x, index), self.y[index], meta, clean)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -199,6 +201,7 @@ class Dataset:
         """A hash of the samples, labels and class names."""
         digest = hashlib.sha256(repr((list(self.class_names), self.train.x.shape)).encode())
         for split in (self.train, self.test):
-            digest.update(np.ascontiguousarray(split.x, np.float32).ravel().data)
+            for block in store.blocks(split.x):
+                digest.update(np.ascontiguousarray(split.x[block], np.float32).ravel().data)
             digest.update(np.ascontiguousarray(split.y, np.int32).data)
         return digest.hexdigest()

@@ -84,7 +84,7 @@ DATASETS = {
     ),
     "sim_sar": DatasetSpec(
         "Simulated vehicles, as SAR chips",
-        ("soc", "eoc"),
+        ("soc", "eoc", "soc_quad", "eoc_quad"),
         "chips",
         simulated=True,
         needs_source=False,

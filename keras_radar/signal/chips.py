@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_radar.errors import DataError, check_range
-from keras_radar.signal.power import is_chip
+from keras_radar.signal.power import amplitudes, holds_pairs, is_chip, span
 
 CHIP_SIDE = 128
 """Datasets keep this many central rows and columns at most."""
@@ -28,17 +28,22 @@ def centre(x: np.ndarray, side: int) -> np.ndarray:
 
 
 def fit_chips(chips: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """Crops `(n, rows, columns, channels)` about the middle, and pads each with its ground level.
+    """Crops `(n, rows, columns, ...)` about the middle, and pads each with its ground level.
 
-    That level is the median of the chip's outermost pixels.
+    That level is the median of the chip's outermost pixels. Polarimetric chips get the pixel of
+    median power among those, as the median of their real and imaginary parts is 0.
     """
     top, left = max(0, chips.shape[1] - rows) // 2, max(0, chips.shape[2] - columns) // 2
     chips = chips[:, top : top + rows, left : left + columns]
     if chips.shape[1:3] == (rows, columns):
         return chips
     border = np.concatenate([chips[:, 0], chips[:, -1], chips[:, :, 0], chips[:, :, -1]], axis=1)
-    padded = np.empty((len(chips), rows, columns, chips.shape[3]), np.float32)
-    padded[:] = np.median(border, axis=1)[:, None, None]
+    padded = np.empty((len(chips), rows, columns, *chips.shape[3:]), np.float32)
+    if holds_pairs(chips.shape[1:]):
+        middle = np.argsort(span(border), axis=1)[:, border.shape[1] // 2]
+        padded[:] = border[np.arange(len(chips)), middle][:, None, None]
+    else:
+        padded[:] = np.median(border, axis=1)[:, None, None]
     top, left = (rows - chips.shape[1]) // 2, (columns - chips.shape[2]) // 2
     padded[:, top : top + chips.shape[1], left : left + chips.shape[2]] = chips
     return padded
@@ -51,13 +56,13 @@ def side_for_target(chip: np.ndarray, side: int = CHIP_SIDE) -> int:
     10 dB above the ground. Patches far fainter than the brightest are passed over.
 
     Args:
-        chip: Magnitudes `(rows, columns, channels)`.
+        chip: Magnitudes `(rows, columns, channels)`, or pairs `(rows, columns, 3, 2)`.
         side: The least side.
     """
     rows, columns = chip.shape[0] // 8, chip.shape[1] // 8
     if max(chip.shape[:2]) <= side or not rows * columns:
         return side
-    pixels = fit_chips(chip[None], 8 * rows, 8 * columns)
+    pixels = fit_chips(amplitudes(chip[None]), 8 * rows, 8 * columns)
     blocks = pixels.reshape(rows, 8, -1).sum(1, np.float32).reshape(rows, columns, -1).sum(2)
     ground = np.partition(blocks.ravel(), blocks.size // 2)[blocks.size // 2]
     bright = blocks > max(3 * ground, ground + (blocks.max() - ground) / 10)

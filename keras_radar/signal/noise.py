@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from keras_radar.errors import DataError, check_choice, check_range
 from keras_radar.signal.pairs import to_complex, to_pairs
-from keras_radar.signal.power import SPAN_WEIGHTS
+from keras_radar.signal.power import SPAN_WEIGHTS, holds_pairs
 
 CLUTTER_LAWS = ("rayleigh", "lognormal", "weibull", "k")
 """The amplitude laws. Rayleigh amplitudes with uniform phase are Gaussian noise."""
@@ -69,12 +69,12 @@ def add_noise(
     """Adds complex noise or clutter, independent per cell and channel, to each sample.
 
     The ratio is that of the sample's mean power per cell, over its whole window, to the noise's
-    expected power per cell. For polarimetric profiles both are spans: |HH|² + 2|HV|² + |VV|².
+    expected power per cell. In three polarisations both are spans: |HH|² + 2|HV|² + |VV|².
     Magnitudes become the modulus of the complex sum, as a receiver would give them.
 
     Args:
-        x: A batch of polarimetric profiles, as pairs `(n, cells, 3, 2)` or complex
-            `(n, cells, 3)`; or of linear magnitudes or complex values, such as profiles
+        x: A batch of polarimetric profiles or chips, as pairs `(n, ..., 3 or 2, 2)` or complex
+            `(n, ..., 3 or 2)`; or of linear magnitudes or complex values, such as profiles
             `(n, cells, channels)` and chips `(n, rows, columns, 1)`.
         snr_db: The signal-to-noise, or signal-to-clutter, ratio.
         clutter: The amplitudes' law, one of `CLUTTER_LAWS`, or `None` for Gaussian noise.
@@ -101,7 +101,7 @@ def add_noise(
         block = x[start : start + step]
         if np.iscomplexobj(x):
             block = _add(block, snr_db, clutter, rng)
-        elif x.shape[2:] == (3, 2):
+        elif holds_pairs(x.shape[1:]):
             block = to_pairs(_add(to_complex(block), snr_db, clutter, rng))
         elif (block < 0).any():
             raise DataError(
@@ -118,7 +118,7 @@ def _add(
     field: np.ndarray, snr_db: float, clutter: str | None, rng: np.random.Generator
 ) -> np.ndarray:
     power = np.square(np.abs(field), dtype=float)  # float32 would overflow on large scales.
-    if np.iscomplexobj(field) and field.shape[2:] == (3,):
+    if np.iscomplexobj(field) and field.ndim > 2 and field.shape[-1] == 3:
         power = power @ (SPAN_WEIGHTS / SPAN_WEIGHTS.sum())
     mean_power = power.reshape(len(field), -1).mean(axis=1)
     if not np.isfinite(mean_power).all():

@@ -24,11 +24,14 @@ from keras_radar.simulation.targets import Target
 _LOOKS_AT_ONCE = 60
 _FAINTEST_M = 1e-3  # -60 dBsm, far under the noise floor.
 _TEXTURE_PIXELS = 4
+# Grass lies between a rough surface (no HV; HH and VV alike) and a cloud of dipoles (-4.8 dB; 1/3).
+_GROUND_HV_DB = -8.0
+_GROUND_HH_VV_CORRELATION = 0.6
 
 
 @dataclasses.dataclass(frozen=True)
 class ChipRadar:
-    """An HH spotlight radar and the ground it looks at. The defaults are close to MSTAR's.
+    """A spotlight radar and the ground it looks at. The defaults are close to MSTAR's.
 
     Attributes:
         size: The rows and columns of a chip.
@@ -40,6 +43,7 @@ class ChipRadar:
         noise_dbsm: The receiver's mean noise in a pixel, or `None` for none.
         jitter_m: How far off centre the target may lie, in range and across it.
         ground_permittivity: Sets the ground bounce, or `None` for none.
+        polarimetric: Gives HV and VV as well as HH.
     """
 
     size: int = 128
@@ -50,6 +54,7 @@ class ChipRadar:
     noise_dbsm: float | None = -37.0
     jitter_m: float = 0.1
     ground_permittivity: float | None = 6.0
+    polarimetric: bool = False
 
     def __post_init__(self) -> None:
         check_range("size", self.size, 16, 1024, whole=True)
@@ -94,28 +99,45 @@ def simulate_chips(
         seed: Draws the ground, the noise and the target's offset, anew for each chip.
 
     Returns:
-        complex64 `(looks, rows, columns, 1)`, of which models take `np.abs`. A point's peak is
-        the root of its radar cross-section, in metres.
+        complex64 `(looks, rows, columns, 1)`, of which models take `np.abs`; or HH, HV and VV as
+        `(looks, rows, columns, 3)`, of which they take `signal.to_pairs`. HH is the same in both.
+        A point's peak is the root of its radar cross-section, in metres.
     """
     radar = radar or ChipRadar()
     azimuth, depression = look_angles(azimuth_deg, depression_deg, "depression_deg")
     rng = np.random.default_rng(seed)
+    (other_rng,) = rng.spawn(1)
     window = signal.chip_window(radar.size)
     window = np.outer(window, window) / window.mean() ** 2
     # Before weighting, a pixel's noise is lower by the window's power gain.
     floor = _power(radar.noise_dbsm) / float(np.mean(window**2))
-    chips = np.empty((len(azimuth), radar.size, radar.size, 1), np.complex64)
+    channels = 3 if radar.polarimetric else 1
+    chips = np.empty((len(azimuth), radar.size, radar.size, channels), np.complex64)
     for start in range(0, len(azimuth), _LOOKS_AT_ONCE):
         angles = azimuth[start:][:_LOOKS_AT_ONCE], depression[start:][:_LOOKS_AT_ONCE]
         echoes = trace(target, *angles, radar.center_frequency_hz, radar.ground_permittivity)
         for look, frame in enumerate(radar_frame(*angles).swapaxes(0, 1)):
             offset_m = rng.uniform(-radar.jitter_m, radar.jitter_m, 2).astype(np.float32)
-            power = _ground_power(target, frame, offset_m, radar, rng) + floor
-            ground = signal.draw_noise(power.shape, rng) * np.sqrt(power)
-            history = scipy.fft.fftshift(scipy.fft.fft2(ground))
-            history += _target_history(echoes, look, offset_m, radar)
-            chips[start + look, ..., 0] = scipy.fft.ifft2(scipy.fft.ifftshift(history * window))
+            power = _ground_power(target, frame, offset_m, radar, rng)
+            grounds = [signal.draw_noise(power.shape, rng) * np.sqrt(power + floor)]
+            if radar.polarimetric:
+                grounds += _hv_and_vv(grounds[0], power, floor, other_rng)
+            for channel, ground in enumerate(grounds):
+                history = scipy.fft.fftshift(scipy.fft.fft2(ground))
+                history += _target_history(echoes, look, channel, offset_m, radar)
+                image = scipy.fft.ifft2(scipy.fft.ifftshift(history * window))
+                chips[start + look, ..., channel] = image
     return chips
+
+
+def _hv_and_vv(
+    hh: np.ndarray, power: np.ndarray, floor: float, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Draws the ground and noise that go with `hh`. Only the ground's VV is correlated with it."""
+    hv, own = signal.draw_noise((2, *power.shape), rng)
+    shared = _GROUND_HH_VV_CORRELATION * power / np.maximum(power + floor, 1e-30)
+    vv = shared * hh + own * np.sqrt((1 - shared**2) * (power + floor))
+    return [hv * np.sqrt(power * _power(_GROUND_HV_DB) + floor), vv]
 
 
 def _power(decibels: float | None) -> float:
@@ -123,10 +145,11 @@ def _power(decibels: float | None) -> float:
 
 
 def _target_history(
-    echoes: Echoes, look: int, offset_m: np.ndarray, radar: ChipRadar
+    echoes: Echoes, look: int, channel: int, offset_m: np.ndarray, radar: ChipRadar
 ) -> np.ndarray:
     """Returns `(frequencies, pulses)`, in which each echo is the outer product of two ramps."""
-    heard = np.flatnonzero(np.abs(echoes.amplitude_m[look, 0]) > _FAINTEST_M)
+    amplitude_m = echoes.amplitude_m[look, channel]
+    heard = np.flatnonzero(np.abs(amplitude_m) > _FAINTEST_M)
     size, half = radar.size, radar.size // 2
     carrier = 4 * math.pi * radar.center_frequency_hz / signal.SPEED_OF_LIGHT
     step = 2 * math.pi / (size * radar.pixel_m)
@@ -138,7 +161,7 @@ def _target_history(
     columns = phase_ramp(-half * step * across, step * across, size)
     exponents, which = np.unique(echoes.exponent[heard], return_inverse=True)
     ratio = 1 + (np.arange(size)[:, None] - half) * step / carrier
-    rows *= frequency_response(ratio, exponents)[:, which] * echoes.amplitude_m[look, 0, heard]
+    rows *= frequency_response(ratio, exponents)[:, which] * amplitude_m[heard]
     return rows @ columns.T
 
 

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from keras_radar import datasets
+from keras_radar import datasets, signal
+
+SOC = ("soc", "soc_quad")
 
 
 @pytest.mark.parametrize(("protocol", "depression_deg"), [("soc", 15), ("eoc", 30)])
@@ -33,3 +35,17 @@ def test_the_vehicle_tells_the_class_and_the_ground_does_not():
 def test_the_seed_draws_the_ground():
     prints = [datasets.load("sim_sar", azimuth_step_deg=180, seed=s).fingerprint for s in (0, 0, 1)]
     assert prints[0] == prints[1] != prints[2]
+
+
+def test_the_quad_form_adds_hv_and_vv_to_the_same_hh():
+    single, quad = (datasets.load("sim_sar", None, p, azimuth_step_deg=180) for p in SOC)
+    assert quad.kind == "polarimetric_chip"
+    assert quad.geometry == signal.Geometry((0.2, 0.2), "bottom")
+    np.testing.assert_allclose(signal.amplitudes(quad.test.x)[..., :1], single.test.x, rtol=1e-5)
+    hh, hv, vv = signal.to_complex(quad.test.x[:, 100:]).reshape(-1, 3).T
+    covariance = np.abs(np.cov([hh, hv, vv]))
+    ground = covariance[0, 0] - (noise := 10**-3.7)
+    assert covariance[1, 1] == pytest.approx(ground * 10**-0.8 + noise, rel=0.05)
+    assert covariance[2, 2] == pytest.approx(covariance[0, 0], rel=0.05)
+    assert covariance[0, 2] == pytest.approx(0.6 * ground, rel=0.05)
+    assert covariance[0, 1] < 0.02 * ground
