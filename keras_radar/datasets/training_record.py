@@ -13,9 +13,10 @@ import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets.containers import Dataset, Split
+from keras_radar.datasets.geometry import training_geometry
 from keras_radar.datasets.registry import LABEL_OPTIONS, TFDS_PREFIX, VALUE_OPTIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _BITS = 256
 """The length of a sketch. Unrelated samples differ in half of the bits, and copies in few."""
@@ -44,6 +45,10 @@ class TrainingRecord:
         options: Its protocol, seed and other options that name no file.
         reading: The options that said what the user's files hold, such as `polarisations`.
         complete: Whether all is known. It is not after starting from a model without a record.
+        geometry: That of its chips, as the model takes them.
+        largest_side: The longest side of its chips, before any was cut.
+        cell_m: The size of its profiles' range cells, where known.
+        sweep: The frequencies and window that its profiles were made from, if they were.
     """
 
     hashes: np.ndarray
@@ -53,11 +58,17 @@ class TrainingRecord:
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     reading: dict[str, Any] = dataclasses.field(default_factory=dict)
     complete: bool = True
+    geometry: signal.Geometry = dataclasses.field(default_factory=signal.Geometry)
+    largest_side: int | None = None
+    cell_m: float | None = None
+    sweep: signal.Sweep | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "TrainingRecord":
         """Returns the record of a dataset's training split."""
         options = {key: data.options[key] for key in _RECORDED if key in data.options}
+        found, steps = _origin(data)[1], np.diff([] if data.range_m is None else data.range_m)
+        side = max(*data.train.x.shape[1:3], found.get("largest_side", 0))
         return cls(
             np.unique(_hashes(data, data.train)),
             _sketches(data.train),
@@ -65,6 +76,10 @@ class TrainingRecord:
             data.name,
             options | ({} if data.name == "custom" else {"protocol": data.protocol}),
             reading_of(data),
+            geometry=training_geometry(data),
+            largest_side=side if data.has_chips else None,
+            cell_m=float(abs(steps.mean())) if len(steps) and not data.has_chips else None,
+            sweep=signal.Sweep(**found["sweep"]) if "sweep" in found else None,
         )
 
     def joined(self, others: Iterable["TrainingRecord | None"]) -> "TrainingRecord":
@@ -128,7 +143,7 @@ class TrainingRecord:
         """Writes it as a `.npz` file."""
         arrays = {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
         rest = {name: value for name, value in vars(self).items() if name not in arrays}
-        header = json.dumps({"format_version": FORMAT_VERSION, **rest})
+        header = json.dumps({"format_version": FORMAT_VERSION, **rest}, default=vars)
         np.savez_compressed(path, header=header, **arrays)
 
     @classmethod
@@ -136,8 +151,10 @@ class TrainingRecord:
         """Reads what `save` wrote."""
         with np.load(path, allow_pickle=False) as file:
             header = json.loads(file["header"].item())
-            if header.pop("format_version") != FORMAT_VERSION:
+            if header.pop("format_version") > FORMAT_VERSION:
                 raise ValueError("Its training record is of a newer format. Upgrade keras-radar.")
+            for name, kind in (("geometry", signal.Geometry), ("sweep", signal.Sweep)):
+                header |= {name: kind(**header[name])} if header.get(name) else {}
             return cls(file["hashes"], file["sketches"], file["recordings"], **header)
 
 

@@ -21,6 +21,7 @@ from keras_radar.models.own import is_network, own_model, register_layers
 from keras_radar.models.state import torch_modules
 from keras_radar.models.storage import read_model
 from keras_radar.runs.records import Run
+from keras_radar.signal import Geometry, is_chip
 
 log = logging.getLogger(__name__)
 
@@ -166,10 +167,16 @@ def recorded_reading(model: keras.Model | None) -> dict[str, Any]:
     return dict(record.reading) if record else {}
 
 
+def recorded_geometry(model: keras.Model | None) -> Geometry:
+    """Returns what is known of the geometry at which the model takes its chips."""
+    record = getattr(model, "training_record", None)
+    return record.geometry if record else Geometry()
+
+
 def simulated_for(model: keras.Model | None) -> str:
     """Returns the name of the simulated dataset that fits a model."""
     shape: Any = getattr(model, "input_shape", ())[1:]
-    return "sim_sar" if len(shape) > 2 and shape[-1] == 1 else "sim_hrrp"
+    return "sim_sar" if is_chip(shape) else "sim_hrrp"
 
 
 def training_dataset(model: keras.Model) -> str:

@@ -10,6 +10,7 @@ from .compression import range_axis as range_axis
 from .compression import range_compress as range_compress
 from .compression import select_band as select_band
 from .geometry import Geometry as Geometry
+from .geometry import to_geometry as to_geometry
 from .noise import CLUTTER_LAWS as CLUTTER_LAWS
 from .noise import add_noise as add_noise
 from .noise import check_noise as check_noise
@@ -21,3 +22,4 @@ from .power import holds_pairs as holds_pairs
 from .power import is_chip as is_chip
 from .power import span as span
 from .power import to_amplitudes as to_amplitudes
+from .sweeps import Sweep as Sweep

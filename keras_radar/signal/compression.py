@@ -32,21 +32,26 @@ def range_compress(samples: ArrayLike, *, axis: int = -1, window: str = "none") 
             f"Range compression needs complex frequency samples, but got {samples.dtype}. "
             "Convert real and imaginary pairs with keras_radar.signal.to_complex."
         )
-    check_choice("window", window, WINDOWS)
-    if window != "none":
-        from scipy.signal import get_window  # Importing scipy.signal takes most of a second.
+    return np.fft.fftshift(np.fft.ifft(weighted(samples, window, axis), axis=axis), axes=axis)
 
-        name = ("taylor", 4, 35) if window == "taylor" else window
-        weights = get_window(name, samples.shape[axis], fftbins=False)
-        weights = (weights / weights.mean()).astype(samples.real.dtype)
-        samples = np.moveaxis(np.moveaxis(samples, axis, -1) * weights, -1, axis)
-    return np.fft.fftshift(np.fft.ifft(samples, axis=axis), axes=axis)
+
+def weighted(samples: np.ndarray, window: str, axis: int) -> np.ndarray:
+    """Multiplies samples by one of `WINDOWS`, scaled to a mean of 1."""
+    check_choice("window", window, WINDOWS)
+    if window == "none":
+        return samples
+    from scipy.signal import get_window  # Importing scipy.signal takes most of a second.
+
+    name = ("taylor", 4, 35) if window == "taylor" else window
+    weights = get_window(name, samples.shape[axis], fftbins=False)
+    weights = (weights / weights.mean()).astype(samples.real.dtype)
+    return np.moveaxis(np.moveaxis(samples, axis, -1) * weights, -1, axis)
 
 
 def range_axis(frequencies_hz: ArrayLike) -> np.ndarray:
     """Returns each cell's offset from the scene centre in metres, after `range_compress`."""
     frequencies_hz = np.ravel(frequencies_hz)
-    cycles_per_m = 2 * _step_hz(frequencies_hz) / SPEED_OF_LIGHT
+    cycles_per_m = 2 * step_hz(frequencies_hz) / SPEED_OF_LIGHT
     return np.fft.fftshift(np.fft.fftfreq(len(frequencies_hz), cycles_per_m))
 
 
@@ -64,7 +69,7 @@ def select_band(
         The positions in `frequencies_hz`.
     """
     frequencies_hz = np.ravel(frequencies_hz)
-    step = _step_hz(frequencies_hz)
+    step = step_hz(frequencies_hz)
     check_range("center_frequency_hz", center_frequency_hz, 0)
     check_range("bandwidth_hz", bandwidth_hz, 0)
     count = int(np.ceil(bandwidth_hz / step - 0.01))  # A rounded step must not add a cell.
@@ -78,7 +83,8 @@ def select_band(
     return slice(first, first + count)
 
 
-def _step_hz(frequencies_hz: np.ndarray) -> float:
+def step_hz(frequencies_hz: np.ndarray) -> float:
+    """Returns the step between frequencies, which must be even and rising."""
     steps = np.diff(frequencies_hz.astype(float))
     if len(steps) == 0 or not np.all(np.abs(steps - steps.mean()) < 0.02 * steps.mean()):
         raise DataError(
