@@ -1,17 +1,13 @@
 """The geometry of a dataset's training chips, and bringing a dataset to a model's."""
 
 import dataclasses
-import logging
 
 import numpy as np
 
 from keras_radar import signal
+from keras_radar.datasets import store
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.signal.geometry import Geometry, quarter_turns, shape_at, stretches
-
-_log = logging.getLogger(__name__)
-
-_BLOCK = 256  # Chips at a time, so that no temporary is as large as the dataset.
 
 
 def training_geometry(data: Dataset) -> Geometry:
@@ -41,7 +37,6 @@ def at_geometry(data: Dataset, target: Geometry) -> Dataset:
     train, test = (_brought(data, one, target, (rows, columns)) for one in (data.train, data.test))
     if train is data.train and test is data.test:
         return data
-    _log.info("The chips of %s are brought to the model's geometry: %s.", data.title, target)
     geometry = target.filled(data.geometry.turned(target.radar_side))
     range_m = data.range_m if test.x.shape[1:] == data.test.x.shape[1:] else None
     return dataclasses.replace(
@@ -68,12 +63,12 @@ def _brought(data: Dataset, split: Split, target: Geometry, size: tuple[int, int
         return split
 
     def resampled(x: np.ndarray) -> np.ndarray:
-        result = np.empty((len(x), *size, *x.shape[3:]), np.float32)
+        result = store.allocate((len(x), *size, *x.shape[3:]), np.float32)
         for at, source in enumerate(sources):
             rows = np.flatnonzero(each == at)
-            for block in np.split(rows, range(_BLOCK, len(rows), _BLOCK)):
-                chips = signal.to_geometry(x[block], source, target)
-                result[block] = signal.fit_chips(chips, *size)
+            for block in store.blocks(x, len(rows)):
+                chips = signal.to_geometry(x[rows[block]], source, target)
+                result[rows[block]] = signal.fit_chips(chips, *size)
         return result
 
     clean = None if split.clean is None else resampled(split.clean)

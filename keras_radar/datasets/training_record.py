@@ -13,7 +13,7 @@ import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets.containers import Dataset, Split
-from keras_radar.datasets.geometry import training_geometry
+from keras_radar.datasets.geometry import at_geometry, training_geometry
 from keras_radar.datasets.registry import LABEL_OPTIONS, TFDS_PREFIX, VALUE_OPTIONS
 
 FORMAT_VERSION = 2
@@ -67,7 +67,8 @@ class TrainingRecord:
     def of(cls, data: Dataset) -> "TrainingRecord":
         """Returns the record of a dataset's training split."""
         options = {key: data.options[key] for key in _RECORDED if key in data.options}
-        found, steps = _origin(data)[1], np.diff([] if data.range_m is None else data.range_m)
+        found = _origin(data)[1].get("stored", {})
+        steps = np.diff([] if data.range_m is None else data.range_m)
         side = max(*data.train.x.shape[1:3], found.get("largest_side", 0))
         return cls(
             np.unique(_hashes(data, data.train)),
@@ -99,7 +100,14 @@ class TrainingRecord:
         )
 
     def recognise(self, data: Dataset) -> np.ndarray:
-        """Marks each test sample that was trained on, or whose recording was."""
+        """Marks each test sample that was trained on, or whose recording was.
+
+        It may have been trained on as it is, or as it is once brought to the model's geometry.
+        """
+        seen, brought = self._recognise(data), at_geometry(data, self.geometry)
+        return seen if brought is data else seen | self._recognise(brought)
+
+    def _recognise(self, data: Dataset) -> np.ndarray:
         test, train = data.test, data.train
         sketches = _sketches(test)
         seen = self._knows(data, test, sketches)

@@ -143,7 +143,7 @@ def load_with_data(
 
 def read_again(data: datasets.Dataset, reading: dict[str, Any]) -> datasets.Dataset:
     """Reads the user's files again if they were read without options that a model recorded."""
-    options = dict(data.options)
+    options = {name: value for name, value in data.options.items() if name != "stored"}
     from_files = data.name == "custom" and "source" in options and "converted_from" not in options
     if not (from_files and (reading.keys() & VALUE_OPTIONS) - options.keys()):
         return data

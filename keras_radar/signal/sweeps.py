@@ -41,9 +41,8 @@ class Sweep:
         check_choice("window", self.window, WINDOWS)
 
     def __str__(self) -> str:
-        return (
-            f"{self.count} frequencies from {self.first_hz / 1e9:g} to {self.last_hz / 1e9:g} GHz"
-        )
+        first, last = self.first_hz / 1e9, self.last_hz / 1e9
+        return f"{self.count} frequencies from {first:g} to {last:g} GHz"
 
     @classmethod
     def at(cls, frequencies_hz: ArrayLike, window: str = "none", is_real: bool = False) -> "Sweep":
