@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from keras_radar.auditing.sampling import by_class, in_blocks
-from keras_radar.datasets import Dataset
+from keras_radar.datasets import Dataset, store
 from keras_radar.signal import amplitudes, centre
 
 CHIP_CROP = 48
@@ -42,11 +42,15 @@ def nearest(
         The best training sample's position `(rows,)`, and the correlations `(rows, count)`,
         highest first.
     """
-    queries = in_blocks(lambda x: unit_vectors(features(x)), data.test.x, rows)
+
+    def vectors(x: np.ndarray) -> np.ndarray:
+        return unit_vectors(features(x))
+
+    queries = in_blocks(vectors, data.test.x, rows)
     index, best = np.zeros(len(rows), int), np.full((len(rows), count), -np.inf, np.float32)
     step = max(1, _BLOCK_VALUES // max(queries.shape))
     for start in range(0, len(data.train), step):
-        block = queries @ unit_vectors(features(data.train.x[start : start + step])).T
+        block = queries @ store.apply(vectors, data.train.x[start : start + step]).T
         found = block.argmax(axis=1)
         top = np.take_along_axis(block, found[:, None], axis=1)
         index = np.where(top[:, 0] > best[:, 0], start + found, index)
@@ -59,6 +63,6 @@ def nearest_neighbour_accuracy(data: Dataset, *, whole: bool = False) -> float:
 
     Chips are cut to their central `CHIP_CROP` pixels, unless `whole` is set.
     """
-    rows = by_class(data.test.y, MAX_WIDE_QUERIES if whole and data.kind == "chip" else MAX_QUERIES)
+    rows = by_class(data.test.y, MAX_WIDE_QUERIES if whole and data.has_chips else MAX_QUERIES)
     index, _ = nearest(data, rows, lambda x: amplitudes(x if whole else centre(x, CHIP_CROP)))
     return float(np.mean(data.train.y[index] == data.test.y[rows]))

@@ -1,21 +1,22 @@
 """Test samples that the training split gives away: copies, near copies and neighbouring looks."""
 
 import collections
+import functools
 import itertools
 import zlib
 
 import numpy as np
 from scipy import spatial
 
-from keras_radar.auditing.baselines import MAX_QUERIES, nearest
+from keras_radar.auditing.baselines import MAX_QUERIES, MAX_WIDE_QUERIES, nearest
 from keras_radar.auditing.findings import CannotRun, Finding, finding
 from keras_radar.auditing.sampling import by_class
-from keras_radar.datasets import UNKNOWN, Dataset, Split
+from keras_radar.datasets import UNKNOWN, Dataset, Split, speckle
 from keras_radar.errors import DataError
 from keras_radar.signal import amplitudes, centre
 
-NEAR_COPY = {"chip": 0.9, "polarimetric": 0.98, "amplitude": 0.98}
-"""The correlation of fine detail from which two samples count as one. Profiles have less of it."""
+NEAR_CHIPS, NEAR_PROFILES = 0.9, 0.98
+"""The correlation of fine detail from which two samples are almost the same."""
 TWIN_DEG = 1.5
 """Two looks at a target that are at most this far apart are near twins."""
 
@@ -75,18 +76,24 @@ def check_duplicates(data: Dataset) -> Finding:
 
 
 def check_near_duplicates(data: Dataset) -> Finding:
-    """Looks for training samples that came back rescaled, rounded or with a little noise."""
-    if data.test.x.shape[1] < (2 if data.kind == "chip" else 16):
+    """Looks for training samples that came back regraded, cut elsewhere or with a little noise."""
+    if data.test.x.shape[1] < (2 if data.has_chips else 16):
         raise CannotRun("The samples have too few range cells, and so too little detail.")
-    chosen = by_class(data.test.y, MAX_QUERIES, unknown=True)
-    index, correlation = nearest(data, chosen, _detail)
-    close = correlation[:, 0] >= NEAR_COPY[data.kind]
-    alike = [
-        (int(a), int(b))
-        for a, b in zip(chosen[close], index[close], strict=True)
-        if not np.array_equal(data.test.x[a], data.train.x[b])
-    ]
-    pairs = _singled_out(data, alike) if alike else []
+    by_speckle = speckle.has_speckle(data.test.x)
+    chosen = by_class(data.test.y, MAX_WIDE_QUERIES if by_speckle else MAX_QUERIES, unknown=True)
+    near = NEAR_CHIPS if data.has_chips else NEAR_PROFILES
+    if by_speckle:
+        index, correlation, least = _by_speckle(data, chosen)
+    else:
+        index, best = nearest(data, chosen, _detail)
+        correlation, least = best[:, 0], np.full(len(chosen), near)
+
+    def unequal(marked: np.ndarray) -> list[tuple[int, int]]:
+        found = zip(chosen[marked].tolist(), index[marked].tolist(), strict=True)
+        return [(a, b) for a, b in found if not np.array_equal(data.test.x[a], data.train.x[b])]
+
+    alike = unequal(correlation >= np.minimum(least, near))
+    pairs = unequal(correlation > least) if by_speckle else alike and _singled_out(data, alike)
     of = f"{len(chosen):,} test samples" + " checked" * (len(chosen) < len(data.test))
     if pairs:
         text = f"{len(pairs):,} of {of} are near copies of a training sample, down to the noise."
@@ -103,10 +110,22 @@ def check_near_duplicates(data: Dataset) -> Finding:
         text,
         count=len(pairs),
         checked=len(chosen),
-        threshold=NEAR_COPY[data.kind],
+        threshold=float(least.min()),
         highest_correlation=float(correlation.max()),
         pairs=_named(data, pairs),
     )
+
+
+def _by_speckle(data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
+    """Returns each test chip's likeliest original, their correlation, and what a copy's exceeds."""
+    found = []
+    for anchor in speckle.ANCHORS:
+        index, best = nearest(data, rows, functools.partial(speckle.patterns, anchor=anchor))
+        least = speckle.threshold(data.train.x, data.train.y, anchor)
+        found.append(np.broadcast_arrays(index, best[:, 0], least))
+    middle, peak = found
+    better = peak[1] - peak[2] > middle[1] - middle[2]
+    return [np.where(better, one, other) for one, other in zip(peak, middle, strict=True)]
 
 
 def _detail(x: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.signal.chips import CHIP_SIDE, central
 
@@ -26,7 +27,7 @@ def common_size(chips: Sequence[np.ndarray], names: Sequence[str]) -> tuple[int,
 def stack_chips(chips: Sequence[np.ndarray], names: Sequence[str]) -> np.ndarray:
     """Returns magnitudes `(rows, columns)` of any sizes as float32 `(n, rows, columns, 1)`."""
     size = common_size(chips, names)
-    x = np.empty((len(chips), *size, 1), np.float32)
+    x = store.allocate((len(chips), *size, 1))
     for index, chip in enumerate(chips):
         if chip.dtype.kind == "f" and not np.isfinite(chip).all():
             raise DataError(f"{names[index]} holds NaN or infinite pixels. Repair or remove it.")

@@ -3,11 +3,11 @@
 import numpy as np
 
 from keras_radar import signal
+from keras_radar.datasets import speckle, store
 
 _DETAILS = 64
 _SORTINGS = 16
 _CHUNK = 4096
-_BLOCK = 2048
 
 # One less the correlation of fine detail up to which two samples are near copies. No two different
 # chips of MSTAR come nearer than 0.47, and most of SAR-ACD's regraded copies lie within 0.3.
@@ -16,40 +16,34 @@ _NEAR_PROFILES, _NEAR_SMALL_CHIPS, _NEAR_CHIPS = 0.02, 0.1, 0.33
 
 def equal_pairs(x: np.ndarray) -> np.ndarray:
     """Returns positions `(2, count)` that tie each sample to the first that equals it."""
-    rows = x.reshape(len(x), -1)
-    _, which, counts = np.unique(rows.sum(axis=1), return_inverse=True, return_counts=True)
+    sums = store.apply(lambda some: some.reshape(len(some), -1).sum(axis=1), x)
+    _, which, counts = np.unique(sums, return_inverse=True, return_counts=True)
     first: dict[int, int] = {}
     alike = np.flatnonzero(counts[which] > 1).tolist()
-    pairs = np.array([alike, [first.setdefault(hash(rows[at].tobytes()), at) for at in alike]], int)
+    pairs = np.array([alike, [first.setdefault(hash(x[at].tobytes()), at) for at in alike]], int)
     return pairs[:, pairs[0] != pairs[1]]
 
 
 def near_pairs(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Returns the positions `(2, count)` of samples that differ by a scale or a little noise.
 
+    Chips may also differ by any grey scale, and by where they were cut.
     A pair must also be far closer than two samples of one class usually are.
     """
-    x = signal.centre(x, 32)
-    is_chip = x.ndim == 4 and x.shape[2] > 4
+    # Hashing misses the farther copies of chips.
+    by_speckle = [speckle.speckle_pairs(x, y)] if speckle.has_speckle(x) else []
+    x, is_chip = signal.centre(x, 32), signal.is_chip(x.shape[1:])
     if x.ndim < 3 or x.shape[1] < (5 if is_chip else 16):  # Too little detail to tell.
         return np.empty((2, 0), int)
-    rng, chunks = np.random.default_rng(0), 1 + len(x) // _CHUNK
-    details = np.concatenate([_detail(some, _DETAILS) for some in np.array_split(x, chunks)])
+    rng, details = np.random.default_rng(0), store.apply(lambda some: _detail(some, _DETAILS), x)
     by_class, at = np.lexsort((rng.random(len(x)), y)), rng.integers(len(x), size=256)
     usual = np.median(_distance(details[by_class[at]], details[by_class[at - 1]]))
-    is_large = is_chip and x.shape[1] * x.shape[2] > 500
-    near = _NEAR_CHIPS if is_large else _NEAR_SMALL_CHIPS if is_chip else _NEAR_PROFILES
+    near = _NEAR_CHIPS if by_speckle else _NEAR_SMALL_CHIPS if is_chip else _NEAR_PROFILES
     limit = min(near, usual / 3)
     pairs = _neighbours(details - details.mean(axis=0), rng)
-    pieces = np.array_split(pairs, 1 + pairs.shape[1] // _CHUNK, axis=1)
+    pieces = [pairs[:, :0], *(pairs[:, some] for some in store.blocks(x, pairs.shape[1]))]
     found = [p[:, _distance(_detail(x[p[0]]), _detail(x[p[1]])) < limit] for p in pieces]
-    # Hashing misses the farther copies of chips, so each is also tried against many of its class.
-    for label in np.unique(y) if is_large else ():
-        members = np.flatnonzero(y == label)
-        for block in np.array_split(members, 1 + len(members) // _BLOCK):
-            full = _detail(x[block])
-            found.append(block[np.argwhere(np.triu(full @ full.T > 1 - limit, 1)).T])
-    return np.hstack(found)
+    return np.hstack(found + by_speckle)
 
 
 def _neighbours(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -74,7 +68,7 @@ def _neighbours(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _detail(x: np.ndarray, count: int | None = None) -> np.ndarray:
     """Returns steps along range, of unit length: a class shares an outline, copies the speckle."""
-    is_pairs = x.shape[2:] == (3, 2)
+    is_pairs = signal.holds_pairs(x.shape[1:])
     stride = int(np.prod(x.shape[2:])) // (1 + is_pairs)
     rows = x.reshape(len(x), x.shape[1] * stride, 1 + is_pairs)
     places = np.arange(rows.shape[1] - stride)

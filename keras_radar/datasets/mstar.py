@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.datasets.chips import stack_chips
 from keras_radar.datasets.containers import UNKNOWN, UNKNOWN_NAME, Dataset, Split
 from keras_radar.datasets.mstar_catalogue import (
+    GEOMETRY,
     PROTOCOLS,
     VEHICLES,
     Series,
@@ -82,6 +84,7 @@ def load(
         protocol=protocol,
         range_m=row_ranges_m(x.shape[1]),
         published={side: _published(series, class_names) for side, series in sides.items()},
+        geometry=GEOMETRY,
     )
 
 
@@ -149,7 +152,7 @@ def _check_copy(found: dict[Series, dict[str, Chip]], source: str, protocol: str
 
 
 def _complex_images(chips: list[Chip], size: tuple[int, ...]) -> np.ndarray:
-    images = np.empty((len(chips), *size), np.complex64)
+    images = store.allocate((len(chips), *size), np.complex64)
     for index, chip in enumerate(chips):
         if chip.phase is None:
             raise DataError(

@@ -105,6 +105,21 @@ DATASETS = {
         "chips",
         file_names=r"\w+_elevdeg_\d+_azcenter_",
     ),
+    "opensarship": DatasetSpec(
+        "OpenSARShip: Sentinel-1 chips of ships, in VH and VV",
+        ("grd", "slc", "grd_vv", "slc_vv"),
+        "chips",
+        file_names=r"(cargo|tanker)_x\d+_y\d+\.tif$",
+    ),
+    "fusar_ship": DatasetSpec(
+        "FUSAR-Ship: Gaofen-3 chips of ships",
+        ("categories", "subcategories"),
+        "chips",
+        file_names=r"ship_c\d+s\d+n\d+",
+    ),
+    "sar_acd": DatasetSpec(
+        "SAR-ACD: measured chips of airliners", ("copy_free", "random"), "chips"
+    ),
     "custom": DatasetSpec(
         "Your own arrays or class folders",
         ("auto", "given", "stratified", "test_only"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_radar.datasets.chips import stack_chips
 from keras_radar.datasets.containers import Dataset, Split
-from keras_radar.datasets.mstar_catalogue import row_ranges_m
+from keras_radar.datasets.mstar_catalogue import GEOMETRY, row_ranges_m
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.sample import SampleName, is_decibel, parse_name, read_sample
 from keras_radar.io.tree import walk
@@ -25,7 +25,7 @@ _Chips = dict[SampleName, tuple[str, np.ndarray]]
 def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
     """Loads chips at 14 to 16 degrees for training, and measured ones at 17 for the test.
 
-    Classes: 2s1, bmp2, btr70, m1, m2, m35, m548, m60, t72 and zsu23.
+    Classes: 2s1, bmp2, btr70, m1, m2, m35, m548, m60, t72 and zsu23. A copy may hold only some.
 
     Split: the usual one, of 806 training and 539 test chips. The measured chips are MSTAR's.
 
@@ -43,16 +43,32 @@ def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
         `depression_deg` and `measured`.
     """
     found = _find(source, train_on_measured=protocol == "measured")
-    published = {side: dict(zip(CLASS_NAMES, n, strict=True)) for side, n in _COUNTS.items()}
-    differences = []
+    held = {name.target for chips in found.values() for name in chips}
+    names = [target for target in CLASS_NAMES if target in held]
+    if len(names) < 2:
+        raise DataError(
+            f"Two or more of SAMPLE's classes are needed, but {', '.join(map(str, source))} has "
+            f"{f'only {names[0]}' if names else 'none'}. Get mat_files or png_images/qpm from "
+            f"{_URL}, and keep the files' names."
+        )
+    published = {
+        side: {target: counts[CLASS_NAMES.index(target)] for target in names}
+        for side, counts in _COUNTS.items()
+    }
+    differences, reading = [], {}
+    if lacking := [target for target in CLASS_NAMES if target not in held]:
+        reading["labels"] = f"{len(names)} of SAMPLE's 10 classes, without {', '.join(lacking)}"
+        differences.append(f"it has {reading['labels']}, so its scores are not comparable")
     for side, chips in found.items():
         targets = [name.target for name in chips]
-        if missing := [target for target in CLASS_NAMES if target not in targets]:
+        if missing := [target for target in names if target not in targets]:
             kind = "real" if side == "test" or protocol == "measured" else "synth"
             raise DataError(
                 f"{', '.join(map(str, source))} can't supply SAMPLE's {protocol} protocol: its "
                 f"{side} split has no {kind} chips of {', '.join(missing)}. Get mat_files or "
                 f"png_images/qpm from {_URL}, and keep the files' names."
+                + " For measured chips alone, give --protocol measured."
+                * (kind == "synth")
             )
         differences += [
             f"{target} has {targets.count(target)} {side} chips, not {count}"
@@ -62,15 +78,17 @@ def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
     if differences:
         message = f"This copy of SAMPLE differs from the published one: {'; '.join(differences)}."
         warnings.warn(message, DataWarning, stacklevel=2)
-    train, test = map(_split, found.values())
+    train, test = (_split(chips, names) for chips in found.values())
     return Dataset(
         train,
         test,
-        list(CLASS_NAMES),
+        names,
         name="sample",
         protocol=protocol,
         range_m=row_ranges_m(train.x.shape[1]),
         published=published,
+        reading=reading,
+        geometry=GEOMETRY,
     )
 
 
@@ -92,7 +110,7 @@ def _find(source: list[Path], *, train_on_measured: bool) -> dict[str, _Chips]:
     return found
 
 
-def _split(chips: _Chips) -> Split:
+def _split(chips: _Chips, class_names: list[str]) -> Split:
     names = sorted(chips)
     files, images = zip(*(chips[name] for name in names), strict=True)
     meta = {
@@ -102,5 +120,5 @@ def _split(chips: _Chips) -> Split:
         "depression_deg": np.array([name.elevation_deg for name in names], np.float32),
         "measured": np.array([name.measured for name in names]),
     }
-    labels = np.array([CLASS_NAMES.index(name.target) for name in names], np.int32)
+    labels = np.array([class_names.index(name.target) for name in names], np.int32)
     return Split(stack_chips(images, files), labels, meta)

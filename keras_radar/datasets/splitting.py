@@ -45,9 +45,9 @@ def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
     known = np.flatnonzero(np.isfinite(azimuth_deg))
     sector = (azimuth_deg[known] % 360 // SECTOR_DEG).astype(int)
     _, first, which = np.unique(sector, return_index=True, return_inverse=True)
-    sectors = _joined(groups, np.stack([known, known[first][which]]))
+    sectors = joined(groups, np.stack([known, known[first][which]]))
     for units in [sectors] * (len(known) and len(np.unique(sectors)) * fraction >= 1) + [groups]:
-        if (held := _draw(units, split.y, fraction, seed)).any():
+        if (held := draw(units, split.y, fraction, seed)).any():
             break
     else:
         unit = "groups" if "group" in split.meta else "samples"
@@ -62,7 +62,7 @@ def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
     for pairs, least in ((np.hstack([equal, near_pairs(split.x, split.y)]), 0.5), (equal, 0)):
         if (held[pairs[0]] == held[pairs[1]]).all():
             break
-        whole = _draw(_joined(units, pairs), split.y, fraction, seed)
+        whole = draw(joined(units, pairs), split.y, fraction, seed)
         if (
             whole.any()
             and (np.bincount(split.y, whole) >= least * np.bincount(split.y, held)).all()
@@ -71,7 +71,7 @@ def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
     return held
 
 
-def _joined(units: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def joined(units: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Numbers the sets of samples that are tied together by a unit, or by pairs `(2, count)`."""
     if not pairs.size:
         return units
@@ -81,7 +81,7 @@ def _joined(units: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return sparse.csgraph.connected_components(ties, directed=False)[1][units]
 
 
-def _draw(units: np.ndarray, labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+def draw(units: np.ndarray, labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:
     """Marks whole units, in seeded order, while they bring the classes nearer their share."""
     if len(np.unique(units)) == len(units):  # What the loop below comes to, in far less time.
         order = np.argsort(units)[np.random.default_rng(seed).permutation(len(units))]

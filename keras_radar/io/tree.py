@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,6 +74,21 @@ def walk(sources: Iterable[Path], outputs: list[str] | None = None) -> Iterator[
                 yield from _unpacked(entry, outputs)
             except DataError as error:  # It may be a stray file that holds no data.
                 warnings.warn(str(error), DataWarning, stacklevel=2)
+
+
+def revisit(sources: Iterable[Path], paths: Sequence[str]) -> Iterator[tuple[int, Entry]]:
+    """Walks again, and yields the position and entry of each of the files that a walk has found.
+
+    So a reader can count its files before it takes memory for them, in archives too.
+    """
+    waiting = {path: at for at, path in enumerate(paths)}
+    entries = walk(sources)
+    while waiting:
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # Given before.
+            entry = next((entry for entry in entries if entry.path in waiting), None)
+        if entry is None:
+            raise DataError(f"{next(iter(waiting))} went missing while it was read. Try again.")
+        yield waiting.pop(entry.path), entry
 
 
 def files_in(
