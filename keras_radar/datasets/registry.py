@@ -34,6 +34,9 @@ VALUE_OPTIONS = (
     "chip_size",
     "frequencies",
     "window",
+    "pixel_m",
+    "radar_side",
+    "depression_deg",
 )
 """The options of `custom` that say how to read samples. `read_inputs` takes them too."""
 

@@ -4,15 +4,14 @@ import warnings
 
 import numpy as np
 
-from keras_radar import signal
-from keras_radar.datasets.containers import Dataset, Split, sample_kind
+from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.datasets.custom.files import Unused
 from keras_radar.datasets.custom.labels import same_classes
-from keras_radar.datasets.custom.options import AbsentError, Options, listed
+from keras_radar.datasets.custom.options import Options, listed
 from keras_radar.datasets.custom.parts import Part
 from keras_radar.datasets.custom.paths import BY_FOLDER
+from keras_radar.datasets.custom.shapes import of_one_shape
 from keras_radar.datasets.custom.table import Table
-from keras_radar.datasets.custom.values import chip_size
 from keras_radar.datasets.splitting import held_out
 from keras_radar.errors import DataError, DataWarning, OptionError
 
@@ -36,7 +35,7 @@ def assemble(
     splits = given[0] if given else np.full(len(table.y), "train")
     groups = table.recordings(options.groups, splits == "train")
     grouped = {"group": groups[0]} if groups else {}
-    batches, found, remark = _of_one_shape(parts, options)
+    batches, fields, remark = of_one_shape(parts, options)
     # Splits that came as two arrays are not copied.
     sizes = list(map(len, batches))
     is_parted = len(sizes) == 2 and (splits == np.repeat(["train", "test"], sizes)).all()
@@ -81,16 +80,15 @@ def assemble(
         if groups
         else "none",
     }
-    sweep = parts[0].samples.sweep
+    reading |= {key: text for key in ("geometry", "sweeps") if (text := of_parts(key))}
     return Dataset(
         train,
         test,
         table.class_names,
         protocol=protocol,
-        range_m=signal.range_axis(np.sort(sweep[1])) if sweep else None,
-        options=found | ({"frequencies": sweep[0]} if sweep else {}),
         reading=reading,
         unused=unused.lines(),
+        **fields,
     )
 
 
@@ -118,35 +116,6 @@ def _settled(protocol: str, is_given: bool, test_fraction: float | None, table: 
             "classes, give --labels."
         )
     return protocol
-
-
-def _of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray], dict, str]:
-    """Returns each part's samples in one shape, the option that gives it, and a remark on it."""
-    batches, found, remark = [part.samples.x for part in parts], {}, ""
-    if all(sample_kind(batch.shape[1:]) == "chip" for batch in batches):
-        size, remark = chip_size(batches, options)
-        batches = [signal.fit_chips(batch, *size) for batch in batches]
-        found["chip_size"] = size[0] if size[0] == size[1] else list(size)
-    bands = [np.ptp(part.samples.sweep[1]) if part.samples.sweep else 0 for part in parts]
-    for name, lack in (("chip_size", not found), ("window", not any(bands))):
-        if lack and getattr(options, name) not in (None, "none"):
-            kind = "chips" if name == "chip_size" else "sweeps, which --frequencies names"
-            message = f"--{name.replace('_', '-')} is for {kind}, and {parts[0].origin} has none."
-            raise AbsentError(f"{message} Leave it out.", name)
-    for part, batch, band in zip(parts, batches, bands, strict=True):
-        if batch.shape[1:] != batches[0].shape[1:]:
-            raise DataError(
-                f"Samples must have one shape, but {parts[0].origin} gives {batches[0].shape[1:]} "
-                f"and {part.origin} gives {batch.shape[1:]}. If the files' last axis counts their "
-                "samples, give --sample-axis -1, and if one still holds its labels, give --labels. "
-                "Else cut or pad them to one length."
-            )
-        if abs(band - bands[0]) > 0.01 * band:
-            raise DataError(
-                f"{parts[0].origin} and {part.origin} differ in bandwidth, and so in the size of "
-                "their range cells. Give sweeps of one band."
-            )
-    return batches, found, remark
 
 
 def _check_edges(batches: list[np.ndarray], table: Table) -> None:
