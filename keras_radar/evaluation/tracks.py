@@ -14,8 +14,11 @@ from scipy import optimize, special
 from keras_radar.evaluation.metrics import calibration_error, wilson_interval
 
 Evidence = Sequence[float]
-"""Two shares from 0 to 1: how much of each sample is new, and how much of a model's error varies
-within a recording. With either at 0, a recording is worth one sample."""
+"""The share of each sample that is new; the share of a model's error that varies within a recording;
+and the longest recording that these were measured on, past which no more is gained."""
+
+ONE_SAMPLE = (0.0, 0.0, 1.0)
+"""The `Evidence` by which any recording is worth one sample: the geometric mean."""
 
 FEWEST_RECORDINGS = 4
 """With fewer held-out recordings, no more than one sample's worth is counted."""
@@ -25,8 +28,8 @@ _FLOOR = 1e-6  # One wild sample must not outweigh a whole recording.
 
 def worth(counts: np.ndarray, evidence: Evidence) -> np.ndarray:
     """Returns how many independent samples the first `counts` of a recording are worth."""
-    new, varying = evidence
-    return 1 / (1 - varying + varying / (1 + new * (counts - 1)))
+    new, varying, longest = evidence
+    return 1 / (1 - varying + varying / (1 + new * (np.minimum(counts, longest) - 1)))
 
 
 class Track:
@@ -39,7 +42,7 @@ class Track:
         count: The samples that it has counted.
     """
 
-    def __init__(self, evidence: Evidence = (0, 0)) -> None:
+    def __init__(self, evidence: Evidence = ONE_SAMPLE) -> None:
         self.evidence, self.count, self._total = evidence, 0, np.zeros(())
 
     def add(self, probabilities: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
@@ -57,9 +60,7 @@ class Track:
         return special.softmax(totals / counts * worth(counts, self.evidence), axis=1)
 
 
-def fit_evidence(
-    probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray
-) -> tuple[float, float]:
+def fit_evidence(probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Evidence:
     """Returns the `Evidence` of least cross-entropy on held-out recordings.
 
     Args:
@@ -69,7 +70,7 @@ def fit_evidence(
     """
     tracks = [rows for rows in recordings(y, groups) if len(rows) > 1]
     if len(tracks) < FEWEST_RECORDINGS:
-        return 0.0, 0.0
+        return ONE_SAMPLE
     # A track may begin anywhere, so each recording gives several stretches of each length.
     means, counts, labels, weights = [], [], [], []
     for rows in tracks:
@@ -82,18 +83,17 @@ def fit_evidence(
             weights += [1 / len(starts)] * len(starts)
     logs, lengths, shares = np.concatenate(means), np.array(counts)[:, None], np.array(weights)
     # Platt's soft targets, by recordings: a few that are all right don't give total certainty.
-    doubt = 1 / (len(tracks) + 2)
+    doubt, longest = 1 / (len(tracks) + 2), max(counts)
     targets = np.where(np.arange(logs.shape[1]) == np.array(labels)[:, None], 1 - doubt, 0)
     targets += doubt * special.softmax(logs, axis=1)
 
     def cross_entropy(logits: np.ndarray) -> float:
-        scores = special.log_softmax(logs * worth(lengths, special.expit(logits)), axis=1)
+        evidence = *special.expit(logits), longest
+        scores = special.log_softmax(logs * worth(lengths, evidence), axis=1)
         return -np.average(np.sum(targets * scores, axis=1), weights=shares)
 
     best = optimize.minimize(cross_entropy, (-1, 1), bounds=[(-10, 10)] * 2).x
-    # Nothing is known of recordings longer than these, so none counts for more than they did.
-    new, varying = special.expit(best).tolist()
-    return new, min(varying, 1 - 1 / (2 * float(worth(lengths.max(), (new, varying)))))
+    return *special.expit(best).tolist(), longest
 
 
 def recordings(y: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
