@@ -14,7 +14,7 @@ from scipy import optimize, special
 from keras_radar.evaluation.metrics import calibration_error, wilson_interval
 
 Evidence = Sequence[float]
-"""The share of each sample that is new; the share of a model's error that varies within a recording;
+"""The share of each sample that is new, the share of a model's error that varies in a recording,
 and the longest recording that these were measured on, past which no more is gained."""
 
 ONE_SAMPLE = (0.0, 0.0, 1.0)
