@@ -9,8 +9,9 @@ import keras
 import numpy as np
 
 from keras_radar import layers
-from keras_radar.datasets import Dataset
+from keras_radar.datasets import Dataset, store
 from keras_radar.errors import OptionError, check_choice, check_range
+from keras_radar.layers.centring import shifted, target_offsets
 from keras_radar.muon import Muon
 
 
@@ -49,9 +50,8 @@ class Recipe:
         gain: The largest gain before clipping.
         augmented: The share of each batch that gets those random changes. The rest stays as it
             is, so that a difference between classes which they blur can still be learned.
-        validation_fraction: If above 0, this share of the training split calibrates the
-            probabilities, and is trained on only after that.
-        pilot_length: The share of the epochs that come before the calibration.
+        validation_fraction: If above 0, this share of the training split is never trained on. It
+            calibrates the probabilities and the test for "unknown".
         model_options: Arguments for the model's constructor.
         amplitude_options: Options that replace the above when the data are amplitude profiles.
     """
@@ -80,7 +80,6 @@ class Recipe:
     gain: float = 1.0
     augmented: float = 1.0
     validation_fraction: float = 0.0
-    pilot_length: float = 0.7
     model_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     amplitude_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
@@ -106,7 +105,7 @@ class Recipe:
         for name in ("learning_rate", "weight_decay", "clip_norm", "rotation_deg", "speckle"):
             check_range(name, getattr(self, name), 0)
         shares = ("warmup", "label_smoothing", "mirror", "ground", "occlusion", "augmented")
-        for name in (*shares, "pilot_length"):
+        for name in shares:
             check_range(name, getattr(self, name), 0, 1)
         for name in ("stretch", "validation_fraction"):
             check_range(name, getattr(self, name), 0, 0.5)
@@ -166,18 +165,26 @@ class Recipe:
             return (present.mean() / np.maximum(counts, 1)).astype(np.float32)
         return None
 
-    def samples(self, data: Dataset, crop_size: int | None = None) -> np.ndarray:
+    def samples(
+        self, data: Dataset, crop_size: int | None = None, centring: layers.Centring | None = None
+    ) -> np.ndarray:
         """Returns the training samples that go into `make_augmentation`'s layers.
 
-        Chips lose the margins that no random change brings into a crop of `crop_size`.
+        They are moved as the model's `centring` would move them. Chips lose the margins that no
+        random change brings into a crop of `crop_size`.
         """
         x: np.ndarray = data.train.clean if self._redraws_noise(data) else data.train.x  # type: ignore[assignment]
-        if not crop_size or self._redraws_noise(data):  # Noise goes by the whole chip's power.
+        sides = x.shape[1 : 2 + data.has_chips]
+        if crop_size and not self._redraws_noise(data):  # Noise goes by the whole chip's power.
+            turn = 1 + math.sin(math.radians(min(self.rotation_deg, 90)))
+            reach = (crop_size / 2 + self.shift) / (1 - self.stretch) * turn * self.shadow
+            sides = tuple(side - 2 * max(side // 2 - math.ceil(reach) - 1, 0) for side in sides)
+        if centring is not None:
+            return store.apply(lambda one: shifted(one, target_offsets(one, crop_size), sides), x)
+        if sides == x.shape[1 : 1 + len(sides)]:
             return x
-        turn = 1 + math.sin(math.radians(min(self.rotation_deg, 90)))
-        reach = math.ceil((crop_size / 2 + self.shift) / (1 - self.stretch) * turn * self.shadow)
-        top, left = (max(side // 2 - reach - 1, 0) for side in x.shape[1:3])
-        return x[:, top : x.shape[1] - top, left : x.shape[2] - left]
+        top, left = ((old - new) // 2 for old, new in zip(x.shape[1:], sides, strict=False))
+        return x[:, top : top + sides[0], left : left + sides[1]]
 
     def make_augmentation(
         self, data: Dataset, crop_size: int | None = None
@@ -192,7 +199,7 @@ class Recipe:
         steps: list[keras.layers.Layer] = []
         if self._redraws_noise(data):
             steps.append(layers.RandomNoise(data.snr_db, clutter=data.clutter))  # type: ignore[arg-type]
-        if data.kind != "chip":
+        if not data.has_chips:
             if self.shift or self.stretch:
                 steps.append(layers.RandomRangeShift(self.shift, stretch=self.stretch))
         else:
@@ -205,7 +212,7 @@ class Recipe:
             steps += [layers.RandomGround(self.ground)] if self.ground else []
             steps += [layers.RandomOcclusion(self.occlusion)] if self.occlusion else []
         steps += [layers.RandomSpeckle(self.speckle)] if self.speckle else []
-        if self.gain > 1 and data.kind != "polarimetric":
+        if self.gain > 1 and data.kind in ("chip", "amplitude"):
             steps.append(layers.RandomGain(self.gain))
         return steps
 

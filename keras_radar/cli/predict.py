@@ -23,8 +23,17 @@ def command(
         bool, typer.Option("--fuse", help="All samples are views of one target: answer once.")
     ] = False,
     unknown: Annotated[
-        bool, typer.Option("--unknown", help='Answer "unknown" under the model\'s threshold.')
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--unknown/--no-unknown",
+            help='Answer "unknown" to samples unlike the training data, or always name a class.',
+            show_default=False,
+        ),
+    ] = None,
+    reject_rate: Annotated[
+        float | None,
+        typer.Option(metavar="R", help='The share of ordinary samples to call "unknown": 0.01.'),
+    ] = None,
     from_chips: Annotated[
         bool,
         typer.Option("--from-chips", help="Turn SAR chips into profiles, as mstar_hrrp does."),
@@ -36,7 +45,10 @@ def command(
     start_for(model, code=code)
     from keras_radar.workflows.predicting import predict_in_batches
 
-    batches = predict_in_batches(model, inputs, fuse, unknown, {**layout, "from_chips": from_chips})
+    layout |= {"from_chips": from_chips}
+    batches = predict_in_batches(
+        model, inputs, layout, fuse=fuse, unknown=unknown, reject_rate=reject_rate
+    )
     if json:
         print_json_list(row for rows in batches for row in rows)
         return

@@ -28,10 +28,9 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
     if views := metrics.get("views"):
         print(f"Views: {views['count']} for each answer, drawn {views['drawn']}")
     print(f"Calibration error: {metrics['calibration_error']:.3f}")
+    if (rejected := metrics.get("rejected")) is not None:
+        print(f'Called "unknown" by predict: {rejected:.1%} of these samples')
     if unknown := metrics.get("unknown"):
         print(f"Unknown targets: AUROC {unknown['auroc']:.3f} on {unknown['count']:,} samples")
         if unknown["threshold"]:
-            print(
-                f"  the threshold rejects {unknown['unknown_rejected']:.1%} of them, "
-                f"and {unknown['known_rejected']:.1%} of the known samples"
-            )
+            print(f"  the threshold rejects {unknown['unknown_rejected']:.1%} of them")

@@ -1,6 +1,5 @@
-"""Setting a model's temperature, and its threshold for "unknown", on validation data."""
+"""Setting a model's temperature, and its test for "unknown", on samples it never trains on."""
 
-import contextlib
 import dataclasses
 import logging
 import math
@@ -16,21 +15,33 @@ from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.splitting import held_out
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.evaluation.metrics import commonest_share, wilson_interval
+from keras_radar.evaluation.rejection import OUTPUTS, REJECT_RATE
+from keras_radar.layers.rejection import Classes, Rejection, Tail
 from keras_radar.models import RadarModel
-from keras_radar.models.batching import predict_batches, views_for
+from keras_radar.models.batching import member_outputs, views_for
+from keras_radar.models.state import standing_in
 from keras_radar.recipes import Recipe
 from keras_radar.training import Member, Training, train_members
-from keras_radar.training.trainer import Pilot, finished
+from keras_radar.training.trainer import Pilot
 
 log = logging.getLogger(__name__)
 
 CURVE_POINTS = 4
-"""How often the pilot is scored, for the report's curve."""
-
-MAX_COPY_BYTES = 2**29
+"""How often validation data is scored, for the report's curve."""
 
 KNOWN_REJECTED = 0.05
-"""The share of validation samples that fall under the threshold."""
+"""The share of validation samples whose top probability is under `threshold`."""
+
+SECTOR_DEG = 4
+"""The width of the azimuth sectors that are held out. The model never sees them."""
+
+MIN_CLASS_SIZE = 12
+"""A smaller class can spare no sample."""
+
+MAX_SHARE = 0.4
+"""Recordings so long that they would hold more of the samples out are all trained on."""
+
+_MOST_FITTED = 3000
 
 
 def calibrate(logits: np.ndarray, y: np.ndarray) -> dict[str, float]:
@@ -59,94 +70,123 @@ def train_calibrated(
 ) -> tuple[Training, list[dict[str, Any] | None]]:
     """Calls `train_members`, and calibrates the models if the recipe has a `validation_fraction`.
 
-    That share of the training split is kept out of the first `pilot_length` of the epochs. Each
-    member is calibrated on it there, and then goes on with all samples. A method without gradient
-    steps is fitted twice.
+    That share of the training split is kept out of the whole training.
 
     Returns:
         The training, and for each member its `temperature`, `threshold`, `validation_accuracy`,
-        `validation_count` and the pilot's `history`, or `None` if it is left uncalibrated.
+        `validation_count` and `history`, or `None` if it is left uncalibrated.
     """
-    positions, validation = _divide(members[0].model, data.train, recipe.validation_fraction)
+    first, train = members[0].model, data.train
+    positions, validation = _divide(first, train, recipe.validation_fraction)
     if validation is None:
         return train_members(members, recipe, data, **options), [None] * len(members)
 
     def score(model: keras.Model) -> dict[str, float]:
-        return _measure(model, validation)
+        [outputs] = member_outputs([model], OUTPUTS, validation.x, views_for(model, validation))
+        return {"validation_accuracy": float(np.mean(outputs["logits"].argmax(1) == validation.y))}
 
-    def conclude(model: keras.Model) -> dict[str, float]:
-        if type(model).finish is not RadarModel.finish:
-            rest = dataclasses.replace(data, train=_thinned(data.train, positions))
-            model = finished(Member(model, members[0].seed), recipe, rest)
-        return score(model)
-
-    epochs = max(int(recipe.epochs_for(len(data.train)) * recipe.pilot_length), 1)
+    epochs = recipe.epochs_for(len(train))
     points = {math.ceil(epochs * point / CURVE_POINTS) for point in range(1, CURVE_POINTS)}
-    pilot = Pilot(positions, epochs, dict.fromkeys(points, score) | {epochs: conclude})
-    fitted = None if members[0].model.trainable_variables else conclude(members[0].model)
+    pilot = Pilot(positions, epochs, dict.fromkeys(points, score))
+    if type(first).finish is not RadarModel.finish:  # It fits all of the split that it is given.
+        data = dataclasses.replace(data, train=train.take(positions))
+        pilot = Pilot(np.arange(len(positions)), epochs, pilot.watches)
     done = train_members(members, recipe, data, pilot=pilot, **options)
 
+    fitted = _evenly(positions, train.y)
     results: list[dict[str, Any] | None] = []
     for model, rows, diverged in zip(done.models, done.histories, done.diverged, strict=True):
-        measured = [row.pop("pilot", {}) for row in rows][:epochs]
-        if diverged:
-            results.append(None)
-            continue
-        # A callback can end a training before it has seen any validation sample.
-        found = fitted or (measured[-1] if len(measured) == epochs else score(model))
-        history = [
-            row | {name: values[name] for name in values if name == "validation_accuracy"}
-            for row, values in zip(rows, measured, strict=False)
-        ]
-        results.append(_adopt(model, found | {"history": history}, validation))
+        scores = [row.pop("pilot", {}) for row in rows]
+        history = [row | values for row, values in zip(rows, scores, strict=True)]
+        found = None if diverged else _calibrate(model, done.models[0], train, fitted, validation)
+        if found and history:
+            history[-1]["validation_accuracy"] = found["validation_accuracy"]
+        results.append(found and found | {"history": history})
+    if any(results) and (len(validation) + 1) * REJECT_RATE < 1:
+        log.info(
+            "Only %d samples are held out, too few to vouch for calling 1%% of ordinary ones "
+            '"unknown". That threshold is extrapolated.',
+            len(validation),
+        )
     return done, results
 
 
 def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarray, Split | None]:
-    """Returns the positions that the pilot trains on, and any validation samples."""
-    used = np.ones(len(train), bool)
+    """Returns the positions that are trained on, and any validation samples."""
+    everything = np.arange(len(train))
     if not fraction:
-        return np.flatnonzero(used), None
-    with contextlib.suppress(DataError):
-        held = held_out(train, max(fraction, 0.001), 0)
-        used[held] = False
-        views = views_for(model, train)
-        positions = np.flatnonzero(used if views is None else used[views].all(axis=1))
-        if set(train.y[positions]) == set(train.y):
-            return positions, train.take(held)
-    log.info("There are too few training samples to calibrate the probabilities.")
-    return np.flatnonzero(used), None
+        return everything, None
+    held = _held_out(train, max(fraction, 0.001))
+    views = views_for(model, train)
+    positions = np.flatnonzero(~held if views is None else ~held[views].any(axis=1))
+    if 0 < held.mean() <= max(MAX_SHARE, 1.5 * fraction) and {*train.y[positions]} == {*train.y}:
+        return positions, train.take(held)
+    log.info(
+        "There are too few training %s to hold any out. So the probabilities are not calibrated, "
+        'and only empty samples will be called "unknown".',
+        "recordings" if "group" in train.meta else "samples",
+    )
+    return everything, None
 
 
-def _thinned(train: Split, positions: np.ndarray) -> Split:
-    """Copies the samples at `positions`, or as many of each class as `MAX_COPY_BYTES` allow."""
-    step = math.ceil(len(positions) * train.x[0].nbytes / MAX_COPY_BYTES)
-    labels = train.y[positions]
-    kept = [positions[labels == label][::step] for label in np.unique(labels)]
-    return train.take(np.sort(np.concatenate(kept)))
+def _held_out(train: Split, fraction: float) -> np.ndarray:
+    """Marks whole recordings, or else narrow sectors that differ from class to class."""
+    meta, spares = dict(train.meta), np.bincount(train.y)[train.y] >= MIN_CLASS_SIZE
+    azimuth_deg = meta.pop("azimuth_deg", np.full(len(train), np.nan))
+    sectors = (np.nan_to_num(azimuth_deg) % 360 // SECTOR_DEG).astype(int) + 360 * train.y
+    alone = -1 - np.arange(len(train))
+    tries = [train.meta]
+    if np.isfinite(azimuth_deg).any():
+        group = np.where(np.isfinite(azimuth_deg), sectors, alone)
+        if "group" in meta:  # A recording goes with the sector of its first sample.
+            _, first, each = np.unique(meta["group"], return_index=True, return_inverse=True)
+            group = group[first][each]
+        tries.insert(0, meta | {"group": group})
+    for facts in tries:
+        try:
+            held = held_out(dataclasses.replace(train, meta=facts), fraction, 0)
+        except DataError:
+            continue
+        if "group" in train.meta:  # A recording that holds a small class is trained on whole.
+            spares = ~np.isin(train.meta["group"], train.meta["group"][~spares])
+        if (held & spares).mean() <= 2 * fraction or facts is tries[-1]:
+            return held & spares
+    return np.zeros(len(train), bool)
 
 
-def _measure(model: keras.Model, validation: Split) -> dict[str, float]:
-    views = views_for(model, validation)
-    logits = predict_batches(model.probe("logits"), validation.x, views)["logits"]
-    logits = np.nan_to_num(logits)  # The last step of an epoch can be the one that diverges.
-    accuracy = float(np.mean(logits.argmax(axis=1) == validation.y))
-    score = {"validation_accuracy": accuracy, "validation_count": len(validation)}
-    return calibrate(logits, validation.y) | score
+def _evenly(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Thins the positions of each class to its share of `_MOST_FITTED`."""
+    own = [positions[labels[positions] == label] for label in np.unique(labels)]
+    most = max(_MOST_FITTED // len(own), 30)
+    return np.concatenate([one[:: math.ceil(len(one) / most)] for one in own])
 
 
-def _adopt(model: keras.Model, found: dict[str, Any], validation: Split) -> dict[str, Any] | None:
-    """Gives the model the temperature and threshold, unless the pilot only guessed."""
-    correct, count = round(found["validation_accuracy"] * len(validation)), len(validation)
-    if wilson_interval(correct, count)[0] <= commonest_share(validation.y):
+def _calibrate(
+    model: RadarModel, runner: RadarModel, train: Split, fitted: np.ndarray, validation: Split
+) -> dict[str, Any] | None:
+    """Gives the model its temperature and its test for "unknown", unless it only guesses."""
+    views = views_for(model, train)
+    with standing_in(runner, model) as stand_in:
+        [held] = member_outputs([stand_in], OUTPUTS, validation.x, views_for(model, validation))
+        [own] = member_outputs(
+            [stand_in], OUTPUTS, train.x, fitted if views is None else views[fitted]
+        )
+    if not all(np.isfinite(outputs["embedding"]).all() for outputs in (held, own)):
+        return None  # The very last step can be the one that diverges.
+    logits, count = np.nan_to_num(held["logits"]), len(validation)
+    correct = int((logits.argmax(axis=1) == validation.y).sum())
+    if correct < count and wilson_interval(correct, count)[0] <= min(commonest_share(train.y), 0.9):
         warnings.warn(
-            f"The pilot got {correct} of {count} validation samples right: too weak a basis. The "
-            'model is left uncalibrated, with no threshold for "unknown". '
-            "Give more epochs or data.",
+            f"The model got {correct} of {count} validation samples right: too weak a basis. It is "
+            'left uncalibrated, and calls only empty samples "unknown". Give more epochs or data.',
             DataWarning,
             stacklevel=2,
         )
         return None
+    found = calibrate(logits, validation.y)
     model.calibration.temperature.assign(found["temperature"])
     model.calibration.threshold.assign(found["threshold"])
-    return found
+    classes = Classes.of(own["embedding"], train.y[fitted])
+    tail = Tail.of(classes.log_distance(held["embedding"]))
+    model.set_rejection(Rejection([(classes, tail)], count))
+    return found | {"validation_accuracy": correct / count, "validation_count": count}

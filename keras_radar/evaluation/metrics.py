@@ -83,7 +83,12 @@ def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
 
 
 def score(
-    probabilities: np.ndarray, y: np.ndarray, class_names: Sequence[str], *, threshold: float = 0.0
+    probabilities: np.ndarray,
+    y: np.ndarray,
+    class_names: Sequence[str],
+    *,
+    threshold: float = 0.0,
+    typicality: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """Scores probabilities `(n, classes)` against labels.
 
@@ -94,7 +99,8 @@ def score(
         probabilities: The predictions.
         y: The labels.
         class_names: The name of each column.
-        threshold: The top probability under which a sample is rejected as unknown.
+        threshold: The typicality under which a sample is rejected as unknown.
+        typicality: A score that is low for unknowns. By default the top probability.
     """
     from sklearn import metrics
 
@@ -120,12 +126,14 @@ def score(
         },
         "confusion": confusion.tolist(),
     }
+    ordinary = confidence if typicality is None else typicality
+    result["rejected"] = float(np.mean(ordinary[known] < threshold))
     if not known.all():
         result["unknown"] = {
             "count": int((~known).sum()),
-            "auroc": float(metrics.roc_auc_score(known, confidence)),
+            "auroc": float(metrics.roc_auc_score(known, ordinary)),
             "threshold": threshold,
-            "unknown_rejected": float(np.mean(confidence[~known] < threshold)),
-            "known_rejected": float(np.mean(confidence[known] < threshold)),
+            "unknown_rejected": float(np.mean(ordinary[~known] < threshold)),
+            "known_rejected": result["rejected"],
         }
     return result

@@ -13,7 +13,8 @@ from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.evaluation.metrics import accuracy_interval, score
-from keras_radar.models.batching import check_input_shape, member_probabilities, takes_views
+from keras_radar.evaluation.rejection import REJECT_RATE, member_answers
+from keras_radar.models.batching import check_input_shape, takes_views
 from keras_radar.models.ensemble import joint_record
 
 log = logging.getLogger(__name__)
@@ -62,18 +63,26 @@ def labels_for(model: keras.Model, data: Dataset) -> tuple[list[str], np.ndarray
     return list(names), positions[data.test.y]
 
 
-def split_probabilities(members: Sequence[keras.Model], split: Split, views: int = 1) -> np.ndarray:
-    """Returns `(members, n, classes)`, each sample judged with `views - 1` others of its target."""
+def split_answers(
+    members: Sequence[keras.Model], split: Split, views: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `member_answers`, each sample judged with `views - 1` others of its target."""
     model = members[0]
     _check_fit(model, split)
     if takes_views(model):
         if views not in (1, model.num_views):
             raise OptionError(f"{model.name} takes {model.num_views} views. Leave --views out.")
-        return member_probabilities(members, split.x, view_indices(split, model.num_views))
+        return member_answers(members, split.x, view_indices(split, model.num_views))
+    probabilities, typicality = member_answers(members, split.x)
     if views == 1:
-        return member_probabilities(members, split.x)
+        return probabilities, typicality
     groups = view_indices(split, views)
-    return fuse_views(member_probabilities(members, split.x)[:, groups])
+    return fuse_views(probabilities[:, groups]), np.median(typicality[groups], axis=1)
+
+
+def split_probabilities(members: Sequence[keras.Model], split: Split, views: int = 1) -> np.ndarray:
+    """Returns the probabilities of `split_answers`, `(members, n, classes)`."""
+    return split_answers(members, split, views)[0]
 
 
 def split_accuracy(model: keras.Model, split: Split) -> float:
@@ -137,8 +146,9 @@ def score_models(
     class_count(members[0])
     data, left_out = leave_out_trained(members, data, keep=keep_trained)
     labels = labels_for(members[0], data)
-    probabilities = split_probabilities(members, data.test, views)
-    return score_answers(members, data, labels, probabilities, views) | {"left_out": left_out}
+    probabilities, typicality = split_answers(members, data.test, views)
+    scores = score_answers(members, data, labels, probabilities, views, typicality)
+    return scores | {"left_out": left_out}
 
 
 def score_answers(
@@ -147,12 +157,19 @@ def score_answers(
     labels: tuple[list[str], np.ndarray],
     probabilities: np.ndarray,
     views: int = 1,
+    typicality: np.ndarray | None = None,
 ) -> dict[str, Any]:
-    """As `score_models`, from what `labels_for` and `split_probabilities` gave."""
+    """As `score_models`, from what `labels_for` and `split_answers` gave."""
     names, y = labels
-    threshold = float(np.mean([getattr(member, "threshold", 0.0) for member in members]))
+    threshold = REJECT_RATE
+    if typicality is None or any(getattr(one, "rejection", None) is None for one in members):
+        threshold = float(np.mean([getattr(member, "threshold", 0.0) for member in members]))
+        typicality = None
     result: dict[str, Any] = {"dataset": data.title, "simulated": data.simulated}
-    result |= score(probabilities.mean(axis=0), y, names, threshold=threshold)
+    result |= score(
+        probabilities.mean(axis=0), y, names, threshold=threshold, typicality=typicality
+    )
+    result["rejected"] = None if typicality is None else result["rejected"]
     known, right = y >= 0, probabilities.argmax(axis=2) == y
     each, count = right[:, known].mean(axis=1).tolist(), result["count"]
     recordings = data.test.meta["group"][known] if "group" in data.test.meta else None

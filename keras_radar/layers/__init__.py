@@ -2,6 +2,7 @@
 
 from keras_radar.layers.attention import SelfAttention
 from keras_radar.layers.calibration import Calibration
+from keras_radar.layers.centring import Centring
 from keras_radar.layers.chip_augmentation import (
     RandomGain,
     RandomGround,
@@ -14,11 +15,13 @@ from keras_radar.layers.encoder import EncoderBlock
 from keras_radar.layers.features import FEATURE_SETS, PatchSpan, PolarimetricFeatures
 from keras_radar.layers.patches import PPL, PatchEmbedding, PositionEmbedding
 from keras_radar.layers.profile_augmentation import RandomNoise, RandomRangeShift
+from keras_radar.layers.rejection import Rejection
 
 __all__ = [
     "FEATURE_SETS",
     "PPL",
     "Calibration",
+    "Centring",
     "ChipCrop",
     "ChipScale",
     "EncoderBlock",
@@ -33,5 +36,6 @@ __all__ = [
     "RandomRangeShift",
     "RandomSpeckle",
     "RandomWarp",
+    "Rejection",
     "SelfAttention",
 ]

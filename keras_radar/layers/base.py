@@ -5,7 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_radar.polarimetry.pairs import TINY, Tensor
+from keras_radar.polarimetry.pairs import TINY, Tensor, ops_for
+from keras_radar.signal.power import SPAN_WEIGHTS, holds_pairs
 
 Shape = tuple[Any, ...]
 
@@ -20,6 +21,18 @@ def sample_axes(x: Tensor) -> tuple[int, ...]:
 def by_peak(x: Tensor) -> Tensor:
     """Divides each sample by its largest magnitude. A sample of zeros stays so."""
     return x / ops.maximum(ops.max(ops.abs(x), axis=sample_axes(x), keepdims=True), TINY)
+
+
+def magnitudes(x: Tensor) -> Tensor:
+    """Returns the root of the span, `(batch, cells)` or `(batch, rows, columns)`."""
+    own = ops_for(x)
+    if x.shape[-1] == 1:
+        return own.abs(own.reshape(x, own.shape(x)[:-1]))
+    power = own.sum(x * x, axis=-1)
+    if holds_pairs(x.shape[1:]):
+        weights = SPAN_WEIGHTS.astype("float32") if x.shape[-2] == 3 else 1.0
+        power = own.sum(power * own.convert_to_tensor(weights, "float32"), axis=-1)
+    return own.sqrt(power)
 
 
 class Float32Layer(keras.layers.Layer):
@@ -46,7 +59,7 @@ class RandomLayer(Float32Layer):
         """Returns the changed batch."""
         raise NotImplementedError
 
-    def draw(self, x: Tensor, count: int) -> list[Tensor]:
-        """Draws `count` numbers from 0 to 1 for each sample, shaped to broadcast against `x`."""
-        shape = (count, ops.shape(x)[0]) + (1,) * (len(x.shape) - 1)
+    def draw(self, x: Tensor, count: int, rank: int | None = None) -> list[Tensor]:
+        """Draws `count` numbers from 0 to 1 for each sample, with `rank` axes, or `x`'s."""
+        shape = (count, ops.shape(x)[0]) + (1,) * ((rank or len(x.shape)) - 1)
         return ops.unstack(keras.random.uniform(shape, seed=self.generator), num=count)

@@ -7,9 +7,10 @@ import keras
 from keras import ops
 
 from keras_radar.errors import check_range
-from keras_radar.layers.base import RandomLayer, Shape, sample_axes, serializable
+from keras_radar.layers.base import RandomLayer, Shape, magnitudes, sample_axes, serializable
 from keras_radar.layers.chips import by_ground_level, central_crop, check_chip_size
-from keras_radar.polarimetry.pairs import Tensor
+from keras_radar.polarimetry.pairs import TINY, Tensor
+from keras_radar.signal.power import holds_pairs
 
 
 def _blur(chips: Tensor, radius: int) -> Tensor:
@@ -23,12 +24,17 @@ def _blur(chips: Tensor, radius: int) -> Tensor:
 
 def _brightness(chips: Tensor) -> Tensor:
     """The local level against the ground's: over 1.6 on a vehicle, under 0.6 in its shadow."""
-    return _blur(ops.minimum(by_ground_level(chips), 4.0), 2)
+    return _blur(ops.minimum(by_ground_level(magnitudes(chips)[..., None]), 4.0), 2)
 
 
 def _grown(mask: Tensor) -> Tensor:
     """Drops specks from a mask, and widens what remains."""
     return _blur(ops.cast(mask, "float32"), 2) > 0.2
+
+
+def _choose(mask: Tensor, chips: Tensor, others: Tensor) -> Tensor:
+    """Takes `chips` where the mask, `(batch, rows, columns, 1)`, is true."""
+    return ops.where(mask[..., None] if len(chips.shape) == 5 else mask, chips, others)
 
 
 @serializable
@@ -82,13 +88,13 @@ class RandomWarp(RandomLayer):
 
     def augment(self, x: Tensor) -> Tensor:
         check_chip_size(tuple(x.shape[1:]), self.size or 1)
-        down, across, turn, stretch, shadow = (2.0 * u - 1.0 for u in self.draw(x, 5))
+        down, across, turn, stretch, shadow = (2.0 * u - 1.0 for u in self.draw(x, 5, rank=4))
         sides = self.compute_output_shape(x.shape)[1:3]
         v, u = (ops.arange(side, dtype="float32") - (side - 1) / 2 for side in sides)
         v = (ops.reshape(v, (1, -1, 1, 1)) + self.shift * down) / (1 + self.stretch * stretch)
         u = ops.reshape(u, (1, 1, -1, 1)) + self.shift * across
         if self.mirror:
-            u = ops.where(self.draw(x, 1)[0] < self.mirror, -u, u)
+            u = ops.where(self.draw(x, 1, rank=4)[0] < self.mirror, -u, u)
         angle = math.radians(self.rotation_deg) * turn
         rows = ops.cos(angle) * v - ops.sin(angle) * u
         columns = ops.sin(angle) * v + ops.cos(angle) * u
@@ -98,7 +104,7 @@ class RandomWarp(RandomLayer):
         # In half of the chips, all that lies behind the vehicle is drawn in toward it.
         factor = 1.0 + (self.shadow - 1.0) * ops.maximum(shadow, 0.0)
         behind = self._pixels(x, ops.minimum(rows * factor, rows), columns)
-        return ops.where(_grown(_brightness(warped) > 1.6), warped, behind)
+        return _choose(_grown(_brightness(warped) > 1.6), warped, behind)
 
     def _pixels(self, x: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
         """Looks up positions measured from the crop's centre, mirroring the chip at its edges."""
@@ -108,11 +114,11 @@ class RandomWarp(RandomLayer):
             mirrored = (side - 1) - ops.abs((side - 1) - ops.abs(position))
             return ops.cast(ops.clip(mirrored, 0, side - 1), "int32")
 
-        (_, height, width, channels), (tall, wide) = x.shape, rows.shape[1:3]
+        (_, height, width, *tail), (tall, wide) = x.shape, rows.shape[1:3]
         first = ops.reshape(ops.arange(ops.shape(x)[0], dtype="int32"), (-1, 1, 1, 1)) * height
         flat = (first + index(rows, height, tall)) * width + index(columns, width, wide)
-        pixels = ops.take(ops.reshape(x, (-1, channels)), ops.reshape(flat, (-1,)), axis=0)
-        return ops.reshape(pixels, (-1, tall, wide, channels))
+        pixels = ops.take(ops.reshape(x, (-1, math.prod(tail))), ops.reshape(flat, (-1,)), axis=0)
+        return ops.reshape(pixels, (-1, tall, wide, *tail))
 
 
 @serializable
@@ -131,11 +137,13 @@ class RandomGround(RandomLayer):
     def augment(self, x: Tensor) -> Tensor:
         level = _brightness(x)
         ground = ops.logical_not(_grown(ops.logical_or(level > 1.6, level < 0.6)))
-        x = by_ground_level(x)
+        plain = magnitudes(x)
+        scale = ops.max(by_ground_level(plain), axis=(1, 2)) / (ops.max(plain, axis=(1, 2)) + TINY)
+        x = x * ops.reshape(scale, (-1,) + (1,) * (len(x.shape) - 1))
         other, other_ground = (ops.flip(ops.roll(t, 1, axis=0), axis=2) for t in (x, ground))
-        (chosen,) = self.draw(x, 1)
+        (chosen,) = self.draw(x, 1, rank=4)
         replaced = ops.logical_and(ops.logical_and(ground, other_ground), chosen < self.rate)
-        return ops.where(replaced, other, x)
+        return _choose(replaced, other, x)
 
 
 @serializable
@@ -174,8 +182,7 @@ class RandomSpeckle(RandomLayer):
 
     def augment(self, x: Tensor) -> Tensor:
         # One factor for a polarimetric cell leaves its scattering mechanism as it is.
-        polarimetric = tuple(x.shape[2:]) == (3, 2)
-        shape = (*ops.shape(x)[:2], 1, 1) if polarimetric else ops.shape(x)
+        shape = (*ops.shape(x)[:-2], 1, 1) if holds_pairs(x.shape[1:]) else ops.shape(x)
         (u,) = self.draw(x, 1)
         return x * ops.exp(self.strength * u * keras.random.normal(shape, seed=self.generator))
 
@@ -194,12 +201,12 @@ class RandomOcclusion(RandomLayer):
         self.max_side = max_side
 
     def augment(self, x: Tensor) -> Tensor:
-        _, height, width, _ = x.shape
-        chosen, row, column, tall, wide = self.draw(x, 5)
+        height, width = x.shape[1:3]
+        chosen, row, column, tall, wide = self.draw(x, 5, rank=4)
         v = ops.reshape(ops.arange(height, dtype="float32") / height, (1, -1, 1, 1))
         u = ops.reshape(ops.arange(width, dtype="float32") / width, (1, 1, -1, 1))
         in_rows = ops.abs(v - 0.25 - 0.5 * row) < 0.25 * self.max_side * (1.0 + tall)
         in_columns = ops.abs(u - 0.25 - 0.5 * column) < 0.25 * self.max_side * (1.0 + wide)
         hidden = ops.logical_and(ops.logical_and(in_rows, in_columns), chosen < 0.5)
         corners = ops.roll(ops.roll(x, height // 2, axis=1), width // 2, axis=2)
-        return ops.where(hidden, corners, x)
+        return _choose(hidden, corners, x)

@@ -23,7 +23,7 @@ def check_chip_size(shape: Shape, size: int) -> None:
 def central_crop(chips: Tensor, size: int) -> Tensor:
     """Returns the central `size` x `size` pixels of chips `(batch, rows, columns, channels)`."""
     check_chip_size(tuple(chips.shape[1:]), size)
-    batch, rows, columns, channels = ops.shape(chips)
+    (batch, rows, columns), tail = ops.shape(chips)[:3], tuple(chips.shape[3:])
     top, left = (rows - size) // 2, (columns - size) // 2
     if isinstance(rows, int) and isinstance(columns, int):
         return chips[:, top : top + size, left : left + size]
@@ -32,9 +32,9 @@ def central_crop(chips: Tensor, size: int) -> Tensor:
     if keras.backend.backend() == "jax":  # It can't slice a side of unknown length.
         chips = ops.take(ops.take(chips, ops.arange(size) + top, 1), ops.arange(size) + left, 2)
     else:
-        chips = ops.slice(chips, (0, top, left, 0), (-1, size, size, channels))
+        chips = ops.slice(chips, (0, top, left, *[0] * len(tail)), (-1, size, size, *tail))
     # An undersized chip fails in the slice, or in ONNX here.
-    return ops.reshape(chips, (batch, size, size, channels))
+    return ops.reshape(chips, (batch, size, size, *tail))
 
 
 def by_ground_level(chips: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ def by_ground_level(chips: Tensor) -> Tensor:
 
 @serializable
 class ChipCrop(Float32Layer):
-    """Takes the centre of chips of any size: `(batch, size, size, 1)`.
+    """Takes the centre of chips of any size: `(batch, size, size, ...)`.
 
     Args:
         size: The side of the crop, in pixels. Smaller chips are refused.
@@ -68,7 +68,7 @@ class ChipCrop(Float32Layer):
         return central_crop(chips, self.size)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return (input_shape[0], self.size, self.size, input_shape[3])
+        return (input_shape[0], self.size, self.size, *input_shape[3:])
 
 
 @serializable
@@ -95,15 +95,22 @@ class ChipScale(Float32Layer):
             chips = by_peak(chips)
         if self.size is None or self.size == chips.shape[1] == chips.shape[2]:
             return chips
+        planes = chips.shape[3] if len(chips.shape) == 4 else 1
+        if planes > 1:
+            chips = ops.transpose(chips, (0, 3, 1, 2))
+            chips = ops.reshape(chips, (-1, *chips.shape[2:]))
         # Two matrix products give the same pixels on every backend and in every export format.
         for _ in range(2):
             weights = ops.array(_resampling(chips.shape[2], self.size))
             lines = ops.matmul(ops.reshape(chips, (-1, chips.shape[1], chips.shape[2])), weights)
             chips = ops.transpose(lines, (0, 2, 1))
-        return ops.expand_dims(chips, -1)
+        if planes == 1:
+            return ops.expand_dims(chips, -1)
+        return ops.transpose(ops.reshape(chips, (-1, planes, self.size, self.size)), (0, 2, 3, 1))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape if self.size is None else (input_shape[0], self.size, self.size, 1)
+        sides = input_shape[1:3] if self.size is None else (self.size, self.size)
+        return (input_shape[0], *sides, *(input_shape[3:] or (1,) * (self.size is not None)))
 
 
 def _resampling(old: int, new: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From raw profiles to the features that a network sees (section 2.2 of the ITAViT paper)."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -9,10 +10,10 @@ from keras import ops
 
 from keras_radar import polarimetry
 from keras_radar.errors import OptionError, check_choice, check_range
-from keras_radar.layers.base import Float32Layer, Shape, by_peak, serializable
+from keras_radar.layers.base import Float32Layer, Shape, by_peak, magnitudes, serializable
 from keras_radar.layers.patches import split_cells
 from keras_radar.polarimetry.coherent import check_window, pauli_vector
-from keras_radar.polarimetry.pairs import TINY, Tensor, channels, refuse_complex
+from keras_radar.polarimetry.pairs import TINY, Pair, Tensor, refuse_complex
 
 FEATURE_SETS = {
     "amplitude": ("amplitude",),
@@ -29,17 +30,19 @@ FEATURE_SETS = {
 
 
 def _amplitude(x: Tensor) -> Tensor:
-    return ops.stack([channel.modulus() for channel in channels(x)], axis=-1)
+    return Pair(x[..., 0], x[..., 1]).modulus()
 
 
 def _correlation(x: Tensor, part: str) -> Tensor:
-    """Products of the Pauli components, which keep their relative phase, as amplitudes."""
-    k1, k2, k3 = pauli_vector(x)
-    products = [getattr(a * b.conjugate(), part) for a, b in ((k1, k2), (k1, k3), (k2, k3))]
-    amplitude = ops.sqrt(ops.maximum(polarimetry.span(x), TINY))
+    """Products of the Pauli components, or of two channels, as amplitudes: their relative phase."""
+    two = x.shape[2] == 2
+    parts = [Pair(x[:, :, i, 0], x[:, :, i, 1]) for i in (0, 1)] if two else pauli_vector(x)
+    products = [getattr(a * b.conjugate(), part) for a, b in itertools.combinations(parts, 2)]
+    amplitude = ops.sqrt(ops.maximum(sum(one.power() for one in parts), TINY))
     return ops.stack(products, axis=-1) / ops.expand_dims(amplitude, -1)
 
 
+_PER_CHANNEL = ("amplitude", "phase", "real", "imag")
 # Each takes profiles whose largest amplitude is 1, and the averaging window.
 _PARTS: dict[str, Callable[[Tensor, int], Tensor]] = {
     "amplitude": lambda x, _: _amplitude(x),
@@ -61,8 +64,10 @@ _PARTS: dict[str, Callable[[Tensor, int], Tensor]] = {
 class PolarimetricFeatures(Float32Layer):
     """Normalised features of each range cell, the same at any scale of the input.
 
-    Takes polarimetric profiles `(batch, cells, 3, 2)`, or amplitude profiles
-    `(batch, cells, channels)`, and returns `(batch, cells, features)`.
+    Takes polarimetric profiles `(batch, cells, 3 or 2, 2)`, or amplitude profiles
+    `(batch, cells, channels)`, and returns `(batch, cells, features)`. Polarimetric chips give
+    `(batch, rows, columns, features)`. Two polarisations allow no decomposition, so their
+    correlation stands in for any.
 
     Args:
         features: A name in `FEATURE_SETS`. By default `"amplitude_pauli"`, or `"amplitude"` for
@@ -94,14 +99,23 @@ class PolarimetricFeatures(Float32Layer):
         """The names of the features of a polarimetric profile, three channels each."""
         return FEATURE_SETS[self.features or "amplitude_pauli"]
 
+    def _parts_for(self, polarisations: int) -> tuple[str, ...]:
+        plain = tuple(part for part in self.parts if part in _PER_CHANNEL)
+        is_whole = polarisations == 3 or plain == self.parts
+        return self.parts if is_whole else (*plain, "in_phase", "quadrature")
+
     def call(self, x: Tensor) -> Tensor:
         refuse_complex(x)
+        if len(x.shape) == 5:
+            cells = self.call(ops.reshape(x, (-1, x.shape[1] * x.shape[2], 3, 2)))
+            return ops.reshape(cells, (-1, *self.compute_output_shape(x.shape)[1:]))
         if len(x.shape) == 3:
             features = by_peak(x)
         else:
             peak = ops.max(_amplitude(x), axis=(1, 2))
             x = x / ops.reshape(ops.maximum(peak, TINY), (-1, 1, 1, 1))
-            features = ops.concatenate([_PARTS[part](x, self.window) for part in self.parts], -1)
+            parts = self._parts_for(x.shape[2])
+            features = ops.concatenate([_PARTS[part](x, self.window) for part in parts], -1)
         if not self.knee:
             return features
         # asinh, which LiteRT lacks.
@@ -110,7 +124,13 @@ class PolarimetricFeatures(Float32Layer):
         return ops.where(features < 0.0, -compressed, compressed)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape if len(input_shape) == 3 else (*input_shape[:2], 3 * len(self.parts))
+        if len(input_shape) == 3:
+            return input_shape
+        count = input_shape[-2]
+        widths = (
+            count if part in _PER_CHANNEL or count == 3 else 1 for part in self._parts_for(count)
+        )
+        return (*input_shape[:-2], sum(widths))
 
 
 @serializable
@@ -130,7 +150,7 @@ class PatchSpan(Float32Layer):
         self.patch_size, self.exponent = patch_size, exponent
 
     def call(self, x: Tensor) -> Tensor:
-        span = ops.sum(x * x, axis=-1) if len(x.shape) == 3 else polarimetry.span(x)
+        span = ops.square(magnitudes(x))
         patches = split_cells(ops.expand_dims(span, -1), self.patch_size)
         # The floor makes the target of an empty profile uniform.
         pooled = by_peak(ops.sum(patches, axis=-1)) + 1e-12

@@ -6,12 +6,10 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_radar import polarimetry
-from keras_radar.datasets import sample_kind
 from keras_radar.errors import check_range
-from keras_radar.layers.base import RandomLayer, sample_axes, serializable
+from keras_radar.layers.base import RandomLayer, magnitudes, sample_axes, serializable
 from keras_radar.polarimetry.pairs import Pair, Tensor
-from keras_radar.signal import noise
+from keras_radar.signal import holds_pairs, noise
 
 
 @serializable
@@ -55,9 +53,10 @@ class RandomNoise(RandomLayer):
         self.snr_db, self.clutter = snr_db, clutter
 
     def augment(self, x: Tensor) -> Tensor:
-        polarimetric = sample_kind(x.shape[1:]) == "polarimetric"
-        # The span counts four channels' worth of noise.
-        power = ops.expand_dims(polarimetry.span(x), (-2, -1)) / 4.0 if polarimetric else x * x
+        polarimetric = holds_pairs(x.shape[1:])
+        power = x * x
+        if polarimetric:  # The span of three channels counts four channels' worth of noise.
+            power = ops.square(magnitudes(x))[..., None, None] / (2.0 * x.shape[-2] - 2.0)
         power = ops.mean(power, axis=sample_axes(x), keepdims=True)
         level = ops.sqrt(power / 10 ** (self.snr_db / 10))
         if polarimetric:

@@ -1,6 +1,7 @@
 """What every model of the zoo is: a Functional Keras model from raw arrays to probabilities."""
 
 import contextlib
+import contextvars
 import functools
 import inspect
 import json
@@ -15,21 +16,36 @@ import numpy as np
 from keras_radar.datasets import Split
 from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import OptionError, check_choice, check_range
-from keras_radar.layers import Calibration
+from keras_radar.layers import Calibration, Centring, Rejection
+from keras_radar.layers.centring import cached_blocks, shifted, target_offsets
+from keras_radar.layers.rejection import Contrast
 from keras_radar.models.batching import check_input_shape, check_inputs, predict_batches
 from keras_radar.models.side_losses import SideLosses
 from keras_radar.polarimetry.pairs import Tensor, refuse_complex
 from keras_radar.recipes import Recipe
+from keras_radar.signal.power import is_chip
 
-PROFILES = ("polarimetric", "amplitude")
+PROFILES = ("polarimetric", "dual_polarimetric", "amplitude")
 """The `kinds` of a model for range profiles."""
-CHIPS = ("chip",)
+CHIPS = ("chip", "polarimetric_chip")
 """The `kinds` of a model for SAR chips."""
 
-_RECORD_FILE = "training_record.npz"
+_RECORD_FILE, _REJECTION_FILE = "training_record.npz", "rejection.npz"
 
 VARIABLE_OPTIONS = ("attention_weight",)
 """The options that are held in a variable, and so leave the compiled network as it is."""
+
+SHARED_OPTIONS = {"centre": False, "channels": 1}
+"""The options that no constructor lists, with their defaults. The models' inputs apply them."""
+
+_building: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar(
+    "options", default=types.MappingProxyType(SHARED_OPTIONS)
+)
+
+
+def shared_option(name: str) -> Any:
+    """Returns an option of the model that is being built, or `None` if it has none such."""
+    return _building.get().get(name)
 
 
 @contextlib.contextmanager
@@ -70,14 +86,17 @@ class RadarModel(SideLosses, keras.Model):
     argument, such as `"mixed_bfloat16"`, reaches every layer that it creates.
 
     Args:
-        inputs: The `keras.Input` of raw samples.
+        inputs: The `keras.Input` of raw samples, or what `profile_input` or `chip_input` gave.
         logits: The class scores, `(batch, classes)`.
         embedding: The features that the classifier reads, `(batch, width)`.
         attention: If the model has one, its weight on each patch, `(batch, patches)`.
         attention_scores: Each transformer layer's scores, `(batch, heads, tokens, tokens)`.
+        contrast: An ensemble's stand-in for the contrast of its inputs, which `rejection` reads.
         class_names: The name of each class. Training sets them, and saved files keep them.
         trained_on: The title of the dataset that it was trained on, set and kept likewise.
         classifier_activation: `"softmax"` for probabilities, or `None` for logits.
+        centre: Whether the model finds the target: see `layers.Centring`.
+        channels: A chip model's: 1 to 4, or `"polarimetric"` for `(rows, columns, 3, 2)`.
 
     Attributes:
         kinds: The kinds of sample that the class can be built for.
@@ -93,12 +112,21 @@ class RadarModel(SideLosses, keras.Model):
 
         @functools.wraps(construct)
         def recording(self: RadarModel, *args: Any, **kwargs: Any) -> None:
-            with layer_defaults(kwargs.pop("dtype", None)):
-                construct(self, *args, **kwargs)
+            policy = kwargs.pop("dtype", None)
+            shared = {name: kwargs.pop(name) for name in self.shared_options() if name in kwargs}
+            check_choice(
+                "centre value", repr(shared.get("centre", True)).lower(), ("true", "false")
+            )
             bound = signature.bind(self, *args, **kwargs)
             bound.apply_defaults()
             given = dict(list(bound.arguments.items())[1:])
-            given |= given.pop("kwargs", {})
+            given |= given.pop("kwargs", {}) | shared
+            token = _building.set({**_building.get(), **given})
+            try:
+                with layer_defaults(policy):
+                    construct(self, *args, **kwargs)
+            finally:
+                _building.reset(token)
             self._untracked.options = functools.cache(lambda: json.dumps(given, default=_as_json))
 
         recording.__signature__ = signature  # type: ignore[attr-defined]
@@ -112,6 +140,7 @@ class RadarModel(SideLosses, keras.Model):
         embedding: Tensor,
         attention: Tensor | None = None,
         attention_scores: Sequence[Tensor] = (),
+        contrast: Tensor | None = None,
         class_names: Sequence[str] | None = None,
         trained_on: str | None = None,
         classifier_activation: str | None = "softmax",
@@ -120,13 +149,15 @@ class RadarModel(SideLosses, keras.Model):
         **unknown: Any,
     ) -> None:
         for option in unknown:
-            check_choice(f"{type(self).__name__} option", option, self.option_names())
+            names = [*self.option_names(), *self.shared_options()]
+            check_choice(f"{type(self).__name__} option", option, names)
         if class_names is not None and len(class_names) != logits.shape[-1]:
             raise OptionError(
                 f"class_names has {len(class_names)} names, but num_classes is {logits.shape[-1]}."
             )
         outputs = Calibration(classifier_activation, name="calibration")(logits)
-        super().__init__(inputs=inputs, outputs=outputs, name=name or type(self).__name__.lower())
+        [raw] = keras.tree.flatten(keras.utils.get_source_inputs(inputs))
+        super().__init__(inputs=raw, outputs=outputs, name=name or type(self).__name__.lower())
         if not trainable:
             self.trainable = False
         self.track_side_losses()
@@ -135,16 +166,28 @@ class RadarModel(SideLosses, keras.Model):
         # `call` checks the input itself, with messages that say what to do.
         self.input_spec = None
         tensors = {"probabilities": outputs, "logits": logits, "embedding": embedding}
+        size = shared_option("crop_size") if None in inputs.shape[1:] else None
+        tensors["contrast"] = Contrast(size)(inputs) if contrast is None else contrast
         tensors |= {} if attention is None else {"attention": attention}
         tensors |= {f"attention_scores_{i}": t for i, t in enumerate(attention_scores)}
         # Keras would otherwise save the probes as parts of this model.
         self._untracked = types.SimpleNamespace(tensors=tensors, probes={}, record=None)
+        self._untracked.rejection = None
 
     @classmethod
     def option_names(cls) -> list[str]:
         """Returns the names of the constructor's own arguments."""
         parameters = list(inspect.signature(cls.__init__).parameters)[1:]
         return [name for name in parameters if name != "kwargs"]
+
+    @classmethod
+    def shared_options(cls) -> dict[str, Any]:
+        """Returns the default of each of `SHARED_OPTIONS` that applies, unless it is its own."""
+        applies = {"centre": True, "channels": "chip" in getattr(cls, "kinds", ())}
+        names = [
+            name for name in SHARED_OPTIONS if applies[name] and name not in cls.option_names()
+        ]
+        return {name: SHARED_OPTIONS[name] for name in names}
 
     def get_config(self) -> dict[str, Any]:
         return json.loads(self._untracked.options()) | {
@@ -167,9 +210,9 @@ class RadarModel(SideLosses, keras.Model):
 
     @property
     def options(self) -> dict[str, Any]:
-        """The values of `option_names` that the model was built with."""
-        given = json.loads(self._untracked.options())
-        return {name: given[name] for name in self.option_names()}
+        """The values of `option_names` and `shared_options` that the model was built with."""
+        given = self.shared_options() | json.loads(self._untracked.options())
+        return {name: given[name] for name in (*self.option_names(), *self.shared_options())}
 
     @property
     def training_record(self) -> TrainingRecord | None:
@@ -180,13 +223,33 @@ class RadarModel(SideLosses, keras.Model):
     def training_record(self, record: TrainingRecord | None) -> None:
         self._untracked.record = record
 
+    @property
+    def rejection(self) -> Rejection | None:
+        """The test for "unknown" that `train` fitted. Saved `.keras` files keep it."""
+        return self._untracked.rejection
+
+    def set_rejection(self, layer: Rejection | None) -> None:
+        """Sets the test for "unknown", whose result `probe` gives as `"typicality"`."""
+        own = self._untracked
+        own.rejection = layer
+        own.probes = {
+            names: probe for names, probe in own.probes.items() if "typicality" not in names
+        }
+        own.tensors.pop("typicality", None)
+        if layer is not None:
+            own.tensors["typicality"] = layer([own.tensors["contrast"], own.tensors["embedding"]])
+
     def save_assets(self, dir_path: str) -> None:
+        if self.rejection is not None:
+            self.rejection.write(Path(dir_path, _REJECTION_FILE))
         if self.training_record:
             self.training_record.save(Path(dir_path, _RECORD_FILE))
 
     def load_assets(self, dir_path: str | None) -> None:
         if dir_path and Path(dir_path, _RECORD_FILE).exists():
             self.training_record = TrainingRecord.load(Path(dir_path, _RECORD_FILE))
+        if dir_path and Path(dir_path, _REJECTION_FILE).exists():
+            self.set_rejection(Rejection.read(Path(dir_path, _REJECTION_FILE)))
 
     @property
     def network_key(self) -> str | None:
@@ -200,13 +263,30 @@ class RadarModel(SideLosses, keras.Model):
         return self.options.get("crop_size")
 
     @property
+    def centring(self) -> Centring | None:
+        """The layer that finds the target, under the option `centre`."""
+        return next((layer for layer in self.layers if isinstance(layer, Centring)), None)
+
+    def offsets(self, x: np.ndarray) -> np.ndarray:
+        """Returns how far from the middle it finds each target: `(batch, 1)` or `(batch, 2)`."""
+        if self.centring is None:
+            return np.zeros((len(x), 1 + is_chip(x.shape[1:])), int)
+        blocks = (x[rows].astype(np.float32, copy=False) for rows in cached_blocks(x))
+        found = [np.stack(target_offsets(block, self.centring.size), axis=1) for block in blocks]
+        return np.concatenate(found).astype(int)
+
+    def centred(self, x: np.ndarray) -> np.ndarray:
+        """Returns the samples at their own size, each with what it finds in the middle."""
+        return x if self.centring is None else shifted(x, list(self.offsets(x).T))
+
+    @property
     def calibration(self) -> Calibration:
-        """The last layer, which holds the temperature and the threshold for "unknown"."""
+        """The last layer, which holds the temperature."""
         return self.get_layer("calibration")
 
     @property
     def threshold(self) -> float:
-        """The probability under which an answer is "unknown", or 0 if none has been set."""
+        """The top probability that 5% of validation samples fell under, or 0."""
         return float(keras.ops.convert_to_numpy(self.calibration.threshold))
 
     @property

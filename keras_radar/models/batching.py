@@ -13,6 +13,7 @@ from keras_radar.errors import DataError
 from keras_radar.layers import Calibration
 from keras_radar.layers.chips import check_chip_size
 from keras_radar.models.state import standing_in
+from keras_radar.signal.power import is_chip
 
 # Short batches are padded to one of these sizes, since each new size costs a compilation.
 _BATCH_SIZES = (8, 128)
@@ -37,14 +38,10 @@ def check_input_shape(model: keras.Model, shape: tuple[int | None, ...]) -> None
         None not in (found, size) and found != size
         for found, size in zip(shape, expected, strict=True)
     ):
-        if (
-            expected[-3:] == (None, None, 1)
-            and len(shape) == len(expected)
-            and shape[-2:] != (3, 2)
-        ):
+        if expected[-3:] == (None, None, 1) and is_chip(shape[takes_views(model) :]):
             raise DataError(
-                f"The model {model.name} takes chips of one channel, but these have {shape[-1]}. "
-                "Give --channels span, which joins them."
+                f"The model {model.name} takes chips of one channel, but these have shape {shape}. "
+                "Give --channels span, which joins them, or build a model with channels=."
             )
         wanted = ", ".join("any" if size is None else str(size) for size in expected)
         own = getattr(model, "trained_on", None) or "its training data"
@@ -55,7 +52,7 @@ def check_input_shape(model: keras.Model, shape: tuple[int | None, ...]) -> None
             "complex profiles."
         )
     if size := getattr(model, "crop_size", None):
-        check_chip_size(shape[-3:], size)
+        check_chip_size(shape[takes_views(model) :], size)
 
 
 def check_inputs(model: keras.Model, x: Any, what: str = "The input") -> np.ndarray:
@@ -102,18 +99,37 @@ def gives_logits(model: keras.Model, example: np.ndarray) -> bool:
 
 def probabilities(model: keras.Model, x: np.ndarray, index: np.ndarray | None = None) -> np.ndarray:
     """Returns `(n, classes)` for checked samples, whether the model ends in a softmax or not."""
-    scores = predict_batches(model, x, index)
+    return as_probabilities(model, predict_batches(model, x, index))
+
+
+def as_probabilities(model: keras.Model, scores: np.ndarray) -> np.ndarray:
+    """Checks the model's output, and takes its softmax if the model has not."""
     if not np.isfinite(scores).all():
         raise DataError(f"The model {model.name} gives NaN on finite samples. Train it again.")
     return scores if are_probabilities(scores) else scipy.special.softmax(scores, axis=-1)
 
 
-def member_probabilities(
-    members: Sequence[keras.Model], x: np.ndarray, index: np.ndarray | None = None
-) -> np.ndarray:
-    """Returns `(members, n, classes)`. Repeats of one model share the first one's compilation."""
+def member_outputs(
+    members: Sequence[keras.Model],
+    names: Sequence[str],
+    x: np.ndarray,
+    index: np.ndarray | None = None,
+) -> list[Any]:
+    """Returns each member's `probe` of these names, or with none its output.
+
+    Repeats of one model share the first one's compilation.
+    """
     results = []
     for member in members:
         with standing_in(members[0], member) as model:
-            results.append(probabilities(model, x, index))
-    return np.stack(results)
+            results.append(predict_batches(model.probe(*names) if names else model, x, index))
+    return results
+
+
+def member_probabilities(
+    members: Sequence[keras.Model], x: np.ndarray, index: np.ndarray | None = None
+) -> np.ndarray:
+    """Returns `(members, n, classes)`."""
+    return np.stack(
+        [as_probabilities(members[0], s) for s in member_outputs(members, (), x, index)]
+    )

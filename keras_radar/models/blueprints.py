@@ -34,8 +34,10 @@ _CHIPS_MEASURED = 100
 _FROM_DATA = ("input_shape", "num_classes")
 _KIND_NAMES = {
     "polarimetric": "polarimetric profiles",
+    "dual_polarimetric": "dual-polarimetric profiles",
     "amplitude": "amplitude profiles",
     "chip": "SAR chips",
+    "polarimetric_chip": "polarimetric SAR chips",
 }
 
 
@@ -73,7 +75,7 @@ class Blueprint:
             one.name: one.default
             for one in parameters[0 if self.radar_class else 2 :]
             if one.default is not one.empty and one.name not in _FROM_DATA
-        }
+        } | ({"centre": False} if self.radar_class else {})
 
     @property
     def default_dataset(self) -> str:
@@ -86,7 +88,7 @@ class Blueprint:
     def check_options(self, options: Iterable[str]) -> None:
         """Raises `OptionError` unless each name is an option of the model or of a recipe."""
         for option in options:
-            if option in _FROM_DATA:
+            if option in _FROM_DATA or (option == "channels" and option not in self.defaults):
                 raise OptionError(f"{option} follows from the data. Leave that option out.")
             check_choice(f"{self.name} option", option, [*self.defaults, *Recipe.option_names()])
 
@@ -160,6 +162,8 @@ def create(name: Trainable, data: Dataset, *, seed: int = 0, **options: Any) -> 
     with seeded(seed), layer_defaults():
         if cls := model.radar_class:
             options |= {"input_shape": shape} if "input_shape" in cls.option_names() else {}
+            if "channels" in cls.shared_options() and shape[2:] != (1,):
+                options["channels"] = shape[2] if len(shape) == 3 else "polarimetric"
             return cls(num_classes=len(data.class_names), **known, **options)
         network = call_builder(model, shape, len(data.class_names), options)
         if isinstance(network, RadarModel) and network.output_shape[1] == len(data.class_names):

@@ -5,12 +5,14 @@ So the comparison methods get the optimiser, the schedule and the calibration of
 
 import dataclasses
 from collections.abc import Collection
+from typing import get_args
 
+from keras_radar.datasets.containers import Kind
 from keras_radar.errors import check_choice
 from keras_radar.recipes import Recipe
 
-FITTED_RECIPE = Recipe(epochs=1, validation_fraction=0.1)
-"""For methods without gradient steps. It asks only for calibrated probabilities."""
+FITTED_RECIPE = Recipe(epochs=1, validation_fraction=0.1, model_options={"centre": True})
+"""For methods without gradient steps. It asks only for centring and calibration."""
 
 _SHARED = Recipe(
     batch_size=64,
@@ -29,10 +31,10 @@ def general_recipes(kind: str) -> dict[str, Recipe]:
     """Returns `"best"` and `"quick"` for any network.
 
     Args:
-        kind: `"chip"`, `"polarimetric"` or `"amplitude"`.
+        kind: What `datasets.sample_kind` calls the samples.
     """
-    check_choice("kind of sample", kind, ("chip", "polarimetric", "amplitude"))
-    if kind == "chip":
+    check_choice("kind of sample", kind, get_args(Kind))
+    if kind.endswith("chip"):
         quick = _SHARED.with_options(epochs=8, min_steps=250, shift=2, rotation_deg=3, stretch=0.05)
         best = quick.with_options(
             epochs=30, min_steps=800, shift=3, rotation_deg=5, stretch=0.1, speckle=0.3, gain=4
@@ -45,7 +47,9 @@ def general_recipes(kind: str) -> dict[str, Recipe]:
     return {"best": best, "quick": quick}
 
 
-CHIP_RECIPES = general_recipes("chip")
+CHIP_RECIPES = {
+    name: recipe.with_options(centre=True) for name, recipe in general_recipes("chip").items()
+}
 
 
 def profile_recipe(
@@ -65,6 +69,7 @@ def profile_recipe(
     return dataclasses.replace(
         recipes[name],
         clip_norm=1.0 if recurrent else 0.0,
-        model_options={k: v for k, v in polarimetric.items() if k not in without},
+        model_options={k: v for k, v in polarimetric.items() if k not in without}
+        | {"centre": True},
         amplitude_options={k: v for k, v in amplitude.items() if k not in without},
     )

@@ -9,6 +9,7 @@ from keras import ops
 
 from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import OptionError
+from keras_radar.layers import Centring, Rejection
 from keras_radar.layers.base import serializable
 from keras_radar.models.base import RadarModel
 
@@ -38,7 +39,7 @@ class Ensemble(RadarModel):
             )
         first = models[0]
         inputs = keras.Input(first.input_shape[1:], dtype="float32", name=first.input.name)
-        names = ["probabilities", "embedding"]
+        names = ["probabilities", "embedding", "contrast"]
         patches = {
             m.probe("attention").output["attention"].shape
             if "attention" in m.intermediates
@@ -56,6 +57,7 @@ class Ensemble(RadarModel):
             ops.log(mean("probabilities") + 1e-30),
             embedding=ops.concatenate([output["embedding"] for output in outputs], axis=-1),
             attention=mean("attention") if "attention" in names else None,
+            contrast=outputs[0]["contrast"],
             **{"class_names": first.class_names, "trained_on": first.trained_on, **kwargs},
         )
         self._untracked.members = models
@@ -63,11 +65,20 @@ class Ensemble(RadarModel):
         if hasattr(first, "num_views"):
             self.num_views = first.num_views
         self.calibration.threshold.assign(np.mean([model.threshold for model in models]))
+        self.set_rejection(Rejection.joined([model.rejection for model in models]))
 
     @property
     def members(self) -> list[RadarModel]:
         """The models that are averaged."""
         return self._untracked.members
+
+    @classmethod
+    def shared_options(cls) -> dict[str, Any]:
+        return {}
+
+    @property
+    def centring(self) -> Centring | None:
+        return self.members[0].centring
 
     @property
     def network_key(self) -> None:

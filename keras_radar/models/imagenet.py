@@ -38,7 +38,9 @@ class ImageNetModel(RadarModel):
     ) -> None:
         chips = chip_input()
         pixels = chip_pixels(chips, crop_size, size=image_size)
-        embedding = backbone(ops.concatenate([pixels] * 3, axis=-1))
+        if pixels.shape[-1] > 3:
+            pixels = keras.layers.Dense(3)(pixels)
+        embedding = backbone(ops.concatenate([pixels] * 3, axis=-1)[..., :3])
         super().__init__(chips, classify(embedding, num_classes), embedding=embedding, **kwargs)
 
     def get_config(self) -> dict[str, Any]:

@@ -47,6 +47,10 @@ class OwnModel(RadarModel):
         super().__init__(inputs, logits, embedding=logits, **kwargs)
         self._untracked.parts = network, gives_probabilities, arguments or {}
 
+    @classmethod
+    def shared_options(cls) -> dict[str, Any]:
+        return {}
+
     @property
     def network(self) -> keras.Layer:
         """The user's network. A torch module is the `module` of this layer, until it is saved."""
@@ -84,6 +88,7 @@ class OwnModel(RadarModel):
         )
         stored.calibration.set_weights(self.calibration.get_weights())
         stored.training_record = self.training_record
+        stored.set_rejection(self.rejection)
         return stored
 
     def save(self, *args: Any, **kwargs: Any) -> None:

@@ -14,9 +14,14 @@ Tensor = Any
 TINY = 1e-36
 """Guards a division: a little above the smallest normal float32."""
 
-_SAME_IN_NUMPY = "abs arctan2 log maximum minimum pad sqrt stack where zeros_like"
+_SAME_IN_NUMPY = (
+    "abs arange arctan2 argmax clip cos exp floor log matmul max maximum mean min minimum pad "
+    "reshape shape sin sqrt stack sum take where zeros_like"
+)
 _NUMPY_OPS = types.SimpleNamespace(
     **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},
+    cast=lambda x, dtype: np.asarray(x, dtype),
+    convert_to_tensor=np.asarray,
     rsqrt=lambda x: 1.0 / np.sqrt(x),
     unstack=lambda x, axis: list(np.moveaxis(x, axis, 0)),
 )

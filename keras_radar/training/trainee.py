@@ -1,5 +1,6 @@
 """A model joined with its recipe's augmentation, loss and optimiser: one step, written once."""
 
+import contextlib
 import types
 from typing import Any
 
@@ -65,7 +66,9 @@ class Trainee(SideLosses, keras.Model):
             x = ops.where(chosen, x, plain)
         if views:
             x = ops.reshape(x, (-1, views, *x.shape[1:]))
-        return self.model(x, training=training)
+        centring = getattr(self.model, "centring", None)
+        with contextlib.nullcontext() if centring is None else centring.resting():
+            return self.model(x, training=training)
 
     def train_step(self, *arguments: Any) -> Any:
         # On JAX, Keras passes the variables' values before the batch.

@@ -133,7 +133,7 @@ def train_members(
     check_callbacks(callbacks)
     model, count = members[0].model, len(data.train)
     views = views_for(model, data.train)
-    x = recipe.samples(data, getattr(model, "crop_size", None))
+    x = recipe.samples(data, getattr(model, "crop_size", None), getattr(model, "centring", None))
     samples = Samples(x.astype(np.float32, copy=False), data.train.y.astype(np.int32), views)
     example, _ = samples.gather(np.arange(1))
     check_input_shape(model, example.shape[1:])

@@ -1,7 +1,8 @@
 """`predict`: a label for each sample in files or an array."""
 
+import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -11,15 +12,17 @@ from keras_radar.datasets import read_inputs
 from keras_radar.datasets.containers import UNKNOWN_NAME, check_samples
 from keras_radar.datasets.registry import Source
 from keras_radar.errors import DataError, OptionError
+from keras_radar.evaluation.rejection import Answers, answer, unknown_rule
 from keras_radar.evaluation.scoring import class_count, fuse_views
 from keras_radar.layers.chips import check_chip_size
-from keras_radar.models.batching import check_inputs, probabilities, takes_views
+from keras_radar.models.batching import check_inputs, takes_views
 from keras_radar.runs.sources import ModelSource, load_model, recorded_reading, training_dataset
 from keras_radar.signal import to_amplitudes
 
 log = logging.getLogger(__name__)
 
 Batches = Iterator[tuple[list[str], np.ndarray]]
+Answered = Iterator[tuple[list[str], Answers]]
 
 
 def predict(
@@ -27,7 +30,8 @@ def predict(
     inputs: Source | np.ndarray,
     *,
     fuse: bool = False,
-    unknown: bool = False,
+    unknown: bool | None = None,
+    reject_rate: float | None = None,
     from_chips: bool = False,
     **layout: Any,
 ) -> list[dict[str, Any]]:
@@ -38,46 +42,52 @@ def predict(
         inputs: Files, folders or archives; or an array of samples. An array with an axis of views
             after the batch's gets one answer for each target.
         fuse: Whether all the samples are views of one target, to be given a single answer.
-        unknown: Whether to answer "unknown" under the threshold set on validation data.
+        unknown: `False` always names a class. `True` lets a model of release 0.1.0, which has no
+            other test for "unknown", answer so under its `threshold`.
+        reject_rate: The share of ordinary samples to call "unknown". 0.01 by default.
         from_chips: Whether files of SAR chips are turned into profiles, as `mstar_hrrp` makes
             them. For a model trained on that dataset they always are.
         **layout: Options of `datasets.read_inputs`, such as `polarisations` and `values`. Files
             are read as the model's training files were, unless these say otherwise.
 
     Returns:
-        The `source`, `label` and `probability` of each answer.
+        Each answer's `source`; its `label`, which may be "unknown"; and the likeliest class, as
+        `best_guess`, with its `probability`.
     """
-    batches = predict_in_batches(model, inputs, fuse, unknown, {**layout, "from_chips": from_chips})
+    layout |= {"from_chips": from_chips}
+    batches = predict_in_batches(
+        model, inputs, layout, fuse=fuse, unknown=unknown, reject_rate=reject_rate
+    )
     return [row for rows in batches for row in rows]
 
 
 def predict_in_batches(
     source: ModelSource,
     inputs: Source | np.ndarray,
-    fuse: bool,
-    unknown: bool,
     layout: dict[str, Any],
+    *,
+    fuse: bool,
+    unknown: bool | None,
+    reject_rate: float | None,
 ) -> Iterator[list[dict[str, Any]]]:
     """As `predict`, a batch at a time, so that memory doesn't grow with the number of files."""
     model = load_model(source, shape=inputs.shape[1:] if isinstance(inputs, np.ndarray) else None)
     names = getattr(model, "class_names", None) or list(map(str, range(class_count(model))))
-    threshold = getattr(model, "threshold", 0.0) if unknown else 0.0
-    if unknown and not threshold:
-        raise OptionError(
-            "--unknown needs a threshold set on validation data, and this model has none. Train "
-            "it with the best recipe, or with validation_fraction above 0."
-        )
+    respond = functools.partial(answer, model, **unknown_rule(model, unknown, reject_rate))
     if trained_on := getattr(model, "trained_on", None):
         log.info("The model was trained on %s.", trained_on)
-    batches = _predictions(model, inputs, fuse, layout)
-    for sources, scores in _fused(batches) if fuse else batches:
+    batches = _answers(model, respond, inputs, fuse, layout)
+    for sources, found in _fused(batches) if fuse else batches:
         yield [
             {
                 "source": name,
-                "label": names[row.argmax()] if row.max() >= threshold else UNKNOWN_NAME,
+                "label": UNKNOWN_NAME if is_unknown else names[row.argmax()],
                 "probability": round(float(row.max()), 6),
+                "best_guess": names[row.argmax()],
             }
-            for name, row in zip(sources, scores, strict=True)
+            for name, row, is_unknown in zip(
+                sources, found.probabilities, found.unknown, strict=True
+            )
         ]
 
 
@@ -106,41 +116,50 @@ def array_for(x: np.ndarray, layout: dict[str, Any]) -> np.ndarray:
     return to_amplitudes(x, layout.get("values"))
 
 
-def _predictions(
-    model: keras.Model, inputs: Source | np.ndarray, fuse: bool, layout: dict[str, Any]
-) -> Batches:
+def _answers(
+    model: keras.Model,
+    respond: Callable[..., Answers],
+    inputs: Source | np.ndarray,
+    fuse: bool,
+    layout: dict[str, Any],
+) -> Answered:
+    def of_views(x: np.ndarray, one_target: bool, what: str = "The input") -> Answers:
+        """A model of several views gets each with the next ones, or else with copies of it."""
+        if not takes_views(model):
+            return respond(check_inputs(model, x, what))
+        check_samples(x, what)
+        groups = (np.arange(len(x))[:, None] + one_target * np.arange(model.num_views)) % len(x)
+        check_inputs(model, x[groups[:1]], what)
+        return respond(x.astype(np.float32, copy=False), index=groups)
+
     if not isinstance(inputs, np.ndarray):
         for sources, x in read_for(model, inputs, **layout):
-            yield sources, _view_probabilities(model, x, fuse, sources[0])
+            yield sources, of_views(x, fuse, sources[0])
         return
     inputs, sources = array_for(inputs, layout), [f"[{index}]" for index in range(len(inputs))]
-    single_rank = len(model.input_shape) - takes_views(model)
-    if inputs.ndim == single_rank + 1 and not np.iscomplexobj(inputs):
-        if takes_views(model):
-            yield sources, probabilities(model, check_inputs(model, inputs))
-        else:
-            looks = _view_probabilities(model, inputs.reshape(-1, *inputs.shape[2:]), False)
-            yield sources, fuse_views(looks.reshape(*inputs.shape[:2], -1))
+    if inputs.ndim != len(model.input_shape) - takes_views(model) + 1 or np.iscomplexobj(inputs):
+        yield sources, of_views(inputs, fuse)
+    elif takes_views(model):
+        yield sources, respond(check_inputs(model, inputs))
     else:
-        yield sources, _view_probabilities(model, inputs, fuse)
+        each, shape = of_views(inputs.reshape(-1, *inputs.shape[2:]), False), inputs.shape[:2]
+        typicality = np.median(each.typicality.reshape(shape), axis=1)
+        unknown = each.unknown.reshape(shape).mean(axis=1) > 0.5
+        yield (
+            sources,
+            Answers(fuse_views(each.probabilities.reshape(*shape, -1)), typicality, unknown),
+        )
 
 
-def _view_probabilities(
-    model: keras.Model, x: np.ndarray, one_target: bool, what: str = "The input"
-) -> np.ndarray:
-    """A model of several views gets each look with the next ones, or else with copies of it."""
-    if not takes_views(model):
-        return probabilities(model, check_inputs(model, x, what))
-    check_samples(x, what)
-    groups = (np.arange(len(x))[:, None] + one_target * np.arange(model.num_views)) % len(x)
-    check_inputs(model, x[groups[:1]], what)
-    return probabilities(model, x.astype(np.float32, copy=False), groups)
-
-
-def _fused(batches: Batches) -> Batches:
-    """The geometric mean of all the views is that of each batch's, weighted by its size."""
-    first, count, total = "", 0, np.zeros(())
-    for sources, scores in batches:
-        first, count = first or sources[0], count + len(scores)
-        total = total + len(scores) * np.log(fuse_views(scores.astype(float)))
-    yield [f"{count} views, from {first}"], fuse_views(np.exp(total / count)[None, None])
+def _fused(batches: Answered) -> Answered:
+    """Takes the geometric mean of all the views. The target is unknown if most of them are."""
+    first, count, unknown, total, typicality = "", 0, 0, np.zeros(()), 0.0
+    for sources, found in batches:
+        first, count = first or sources[0], count + len(sources)
+        unknown, typicality = unknown + found.unknown.sum(), typicality + found.typicality.sum()
+        total = total + len(sources) * np.log(fuse_views(found.probabilities.astype(float)))
+    fused = fuse_views(np.exp(total / count)[None, None])
+    yield (
+        [f"{count} views, from {first}"],
+        Answers(fused, np.array([typicality / count]), np.array([unknown > count / 2])),
+    )

@@ -44,6 +44,8 @@ class LViT(RadarModel):
         num_layers: The encoder layers.
         mlp_dim: The inner width of each layer's MLP.
         dropout: The dropout rate, on the embedded patches and in the encoder.
+        features: For polarimetric chips, a name in `layers.FEATURE_SETS`.
+        ppl_dim: For polarimetric chips, the width of ITAViT's preprocessing layer, or 0 for none.
         **kwargs: `class_names`, `classifier_activation`, `dtype` and `name`: see `RadarModel`.
     """
 
@@ -76,10 +78,14 @@ class LViT(RadarModel):
         num_layers: int = 2,
         mlp_dim: int = 512,
         dropout: float = 0.3,
+        features: str | None = None,
+        ppl_dim: int = 16,
         **kwargs: Any,
     ) -> None:
         chips = chip_input()
-        x = chip_pixels(chips, crop_size, pixel_scale, size=image_size)
+        x = chip_pixels(
+            chips, crop_size, pixel_scale, size=image_size, features=features, ppl_dim=ppl_dim
+        )
         x = layers.PatchEmbedding(patch_size, hidden_dim)(x)
         x = drop(layers.PositionEmbedding(class_token=True, stddev=position_stddev)(x), dropout)
         x, scores = encode(

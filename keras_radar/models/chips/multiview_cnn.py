@@ -2,14 +2,13 @@
 
 from typing import Any, ClassVar
 
-import keras
 from keras import ops
 
-from keras_radar import layers
 from keras_radar.errors import check_range
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
 from keras_radar.models.blocks import dense_head, residual_stage
 from keras_radar.models.comparison_recipes import CHIP_RECIPES
+from keras_radar.models.inputs import chip_pixels, chip_views
 from keras_radar.models.registry import register
 
 
@@ -53,14 +52,13 @@ class MultiviewCNN(RadarModel):
         check_range("num_views", num_views, 2, 64, whole=True)
         check_range("num_stages", num_stages, 2, whole=True)
         check_sizes(width=width, kernel_size=kernel_size, dense_dim=dense_dim)
-        chips = keras.Input((num_views, None, None, 1), dtype="float32", name="chips")
-        crop, scale = layers.ChipCrop(crop_size), layers.ChipScale("log", size=image_size)
-        branches = [scale(crop(chips[:, view])) for view in range(num_views)]
+        views = chip_views(num_views)
+        branches = [chip_pixels(chips, crop_size, size=image_size) for chips in views]
         for stage in range(num_stages):
             if stage:
                 joining = num_views if stage == num_stages - 1 else 2
                 branches = [ops.concatenate(branches[:joining], axis=-1), *branches[joining:]]
             branches = [residual_stage(x, width * 2**stage, kernel_size, 2, 0) for x in branches]
         embedding = dense_head(branches[0], dense_dim, dropout)
-        super().__init__(chips, classify(embedding, num_classes), embedding=embedding, **kwargs)
+        super().__init__(views[0], classify(embedding, num_classes), embedding=embedding, **kwargs)
         self.num_views = num_views

@@ -91,7 +91,7 @@ class RestrictedAutoencoder(RadarModel):
         pixels = keras.layers.Flatten(dtype="float32")(x)
         codes = dense_head(dense_head(pixels, hidden_dim, dropout), code_dim, dropout)
         hidden = keras.layers.Dense(hidden_dim, "relu")(codes)
-        decoded = keras.layers.Dense(image_size**2, name="decoder")(hidden)
+        decoded = keras.layers.Dense(pixels.shape[1], name="decoder")(hidden)
         codes = ReconstructionLoss(reconstruction_weight)([codes, pixels, decoded])
         embedding = DistanceRestriction(restriction_weight, name="restriction")(codes)
         super().__init__(chips, classify(embedding, num_classes), embedding=embedding, **kwargs)

@@ -25,6 +25,8 @@ class SARNet(RadarModel):
         num_stages: The number of stages.
         num_blocks: The residual convolutions of each stage after the first.
         dropout: The dropout rate before the classifier.
+        features: For polarimetric chips, a name in `layers.FEATURE_SETS`.
+        ppl_dim: For polarimetric chips, the width of ITAViT's preprocessing layer, or 0 for none.
         **kwargs: `class_names`, `classifier_activation`, `dtype` and `name`: see `RadarModel`.
     """
 
@@ -65,11 +67,13 @@ class SARNet(RadarModel):
         num_stages: int = 4,
         num_blocks: int = 1,
         dropout: float = 0.1,
+        features: str | None = None,
+        ppl_dim: int = 16,
         **kwargs: Any,
     ) -> None:
         check_sizes(stem_stride=stem_stride, width=width, num_stages=num_stages)
         chips = chip_input()
-        x = chip_pixels(chips, crop_size, size=image_size)
+        x = chip_pixels(chips, crop_size, size=image_size, features=features, ppl_dim=ppl_dim)
         x = residual_stage(x, width, stem_stride + 2, strides=stem_stride, blocks=0)
         for stage in range(1, num_stages):
             # On validation data, pooling did better than strides.

@@ -67,7 +67,8 @@ class ConvLSTM(RadarModel):
         x = layers.PolarimetricFeatures(features, knee=knee)(profiles)
         if features == "amplitude_phase":
             # The phase of an empty cell is pure noise, and at full size it drowns the target.
-            x = ops.concatenate([x[:, :, :3], x[:, :, :3] * x[:, :, 3:]], axis=-1)
+            amplitude, phase = ops.split(x, 2, axis=-1)
+            x = ops.concatenate([amplitude, amplitude * phase], axis=-1)
         x = layers.PatchEmbedding(math.ceil(x.shape[1] / num_tokens), hidden_dim)(x)
         x = layer_norm(layers.PositionEmbedding()(x))
         mixed, scores = layers.SelfAttention(1)(x)

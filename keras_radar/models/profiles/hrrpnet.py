@@ -50,13 +50,13 @@ class HRRPNet(RadarModel):
             general_recipes("polarimetric")["best"],
             learning_rate=3e-3,
             stretch=0.25,
-            model_options={"width": 24},
+            model_options={"width": 24, "centre": True},
             amplitude_options=_AMPLITUDE | {"epochs": 60, "min_steps": 1000, "speckle": 0.2},
         ),
         "quick": dataclasses.replace(
             general_recipes("polarimetric")["quick"],
             learning_rate=3e-3,
-            model_options={"width": 16},
+            model_options={"width": 16, "centre": True},
             amplitude_options=_AMPLITUDE | {"epochs": 15, "min_steps": 400, "speckle": 0.15},
         ),
     }

@@ -1,0 +1,200 @@
+"""The test for "unknown": how typical a sample is of those that the model was trained on.
+
+The functions and `Rejection.typicality` take tensors or NumPy arrays.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_radar.layers.base import Float32Layer, Shape, magnitudes, sample_axes
+from keras_radar.layers.chips import central_crop
+from keras_radar.polarimetry.pairs import TINY, Tensor, ops_for
+from keras_radar.signal.power import is_chip
+
+_MOST_DIRECTIONS = 256
+_MOST_KNOTS = 64
+
+
+def varies(x: Tensor) -> Tensor:
+    """Returns 1 for each sample, but 0 for one that is empty or the same in every cell or pixel."""
+    ops = ops_for(x)
+    first = x[:, :1, :1] if is_chip(x.shape[1:]) else x[:, :1]
+    return ops.cast(ops.max(ops.abs(x - first), axis=sample_axes(x)) > 0.0, "float32")
+
+
+class Contrast(Float32Layer):
+    """Measures how far each sample is from featureless, as `(batch, 2)`: both are 0 if it is.
+
+    They are the spread of its magnitudes against their mean, and the share of that spread which
+    neighbouring cells have in common.
+
+    Args:
+        size: If given, the side of the central square of a chip that is measured.
+    """
+
+    def __init__(self, size: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.size = size
+
+    def call(self, x: Tensor) -> Tensor:
+        x = central_crop(x, self.size) if self.size else x
+        ops, levels = ops_for(x), magnitudes(x)
+        axes = sample_axes(levels)
+        levels = levels / ops.maximum(ops.mean(levels, axis=axes, keepdims=True), TINY) - 1.0
+        variance = ops.mean(levels * levels, axis=axes) + 1e-12
+        shared = ops.mean(levels[:, 1:] * levels[:, :-1], axis=axes) / variance
+        return ops.stack([ops.sqrt(variance), shared], axis=1) * varies(x)[:, None]
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], 2)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Tail:
+    """The share of ordinary samples whose score is above a given one: a conformal p-value.
+
+    A new sample exceeds the r-th largest of n held-out scores with probability r / (n + 1). Between
+    those scores the logarithm of that is interpolated, and past the largest it goes on falling.
+
+    Attributes:
+        knots: Rising scores. The last is past the largest that was seen.
+        logs: The logarithm of the share at each.
+    """
+
+    knots: np.ndarray
+    logs: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> "Tail":
+        """Returns the tail of some ordinary samples' scores."""
+        falling, count = np.sort(scores.astype(float))[::-1], len(scores)
+        ranks = np.unique(np.geomspace(1, count, _MOST_KNOTS).round().astype(int))[::-1]
+        top = min(count - 1, 20)
+        scale = max(np.mean(falling[: max(top, 1)] - falling[top]), 1e-3)  # An exponential's.
+        knots = np.r_[falling[-1] - scale, falling[ranks - 1], falling[0] + 60 * scale]
+        logs = np.r_[0, np.log(ranks / (count + 1)), -np.log(count + 1) - 60]
+        return cls(knots.astype(np.float32), logs.astype(np.float32))
+
+    def log_share(self, scores: Tensor) -> Tensor:
+        """Returns the logarithm of the share, for scores `(batch,)`."""
+        ops = ops_for(scores)
+        parts = self.knots[:-1], np.maximum(np.diff(self.knots), 1e-4), np.diff(self.logs)
+        starts, widths, steps = map(ops.convert_to_tensor, parts)
+        return ops.sum(ops.clip((scores[:, None] - starts) / widths, 0.0, 1.0) * steps, axis=1)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Classes:
+    """Where the training classes lie among embeddings of unit length.
+
+    Attributes:
+        middle: The mean embedding.
+        basis: Its main directions, as orthonormal columns.
+        whitening: For each, one over the spread within classes.
+        means: Each class's whitened mean, as a column.
+        rest: One over the variance in the other directions, or 0 if there are none.
+    """
+
+    middle: np.ndarray
+    basis: np.ndarray
+    whitening: np.ndarray
+    means: np.ndarray
+    rest: np.ndarray
+
+    @classmethod
+    def of(cls, embeddings: np.ndarray, labels: np.ndarray) -> "Classes":
+        """Fits a Gaussian to each class, all with one covariance."""
+        x = _unit(embeddings.astype(float))
+        x = x - (middle := x.mean(axis=0))
+        basis = np.linalg.svd(x, full_matrices=False)[2][: min(_MOST_DIRECTIONS, len(x) // 2 + 1)].T
+        inside, classes = x @ basis, np.unique(labels, return_inverse=True)[1]
+        means = np.stack([inside[classes == one].mean(axis=0) for one in range(classes.max() + 1)])
+        variances, turn = np.linalg.eigh(np.atleast_2d(np.cov((inside - means[classes]).T)))
+        floor = 0.03 * variances.mean() + 1e-7
+        others = x.shape[1] - basis.shape[1]
+        rest = others and 1 / (
+            np.mean(np.square(x - inside @ basis.T).sum(axis=1)) / others + floor
+        )
+        whitening = (variances.clip(0) + floor) ** -0.5
+        arrays = middle, basis @ turn, whitening, (means @ turn * whitening).T, rest
+        return cls(*(np.asarray(array, np.float32) for array in arrays))
+
+    def log_distance(self, embeddings: Tensor) -> Tensor:
+        """Returns the logarithm of the squared Mahalanobis distance from the nearest class."""
+        ops = ops_for(embeddings)
+        middle, basis, whitening, means = map(
+            ops.convert_to_tensor, (self.middle, self.basis, self.whitening, self.means)
+        )
+        x = _unit(embeddings) - middle
+        inside = ops.matmul(x, basis)
+        steps = (inside * whitening)[:, :, None] - means
+        total = ops.min(ops.sum(steps * steps, axis=1), axis=1) + 1e-3
+        if self.rest:
+            outside = ops.sum(x * x, axis=1) - ops.sum(inside * inside, axis=1)
+            total = total + ops.maximum(outside, 0.0) * float(self.rest)
+        return ops.log(total)
+
+
+def _unit(x: Tensor) -> Tensor:
+    return x / ops_for(x).sqrt(ops_for(x).sum(x * x, axis=1, keepdims=True) + 1e-12)
+
+
+class Rejection(Float32Layer):
+    """Takes `[contrast, embedding]`, and gives each sample's typicality, from 0 to 1.
+
+    That is the share of ordinary samples that lie further from the training classes. An empty
+    sample has 0.
+
+    Args:
+        parts: For the model, or each member of an ensemble, its classes and held-out distances.
+        count: The held-out samples that the distances rest on.
+    """
+
+    def __init__(self, parts: Sequence[tuple[Classes, Tail]], count: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.parts, self.count = list(parts), count
+
+    @classmethod
+    def joined(cls, members: Sequence["Rejection | None"]) -> "Rejection | None":
+        """Returns the test for the members' embeddings side by side, if each has one."""
+        if len(given := [one for one in members if one is not None]) < len(members):
+            return None
+        return cls([part for one in given for part in one.parts], min(one.count for one in given))
+
+    def call(self, inputs: list[Tensor]) -> Tensor:
+        return self.typicality(*inputs)
+
+    def typicality(self, contrast: Tensor, embeddings: Tensor) -> Tensor:
+        """Does the layer's work, on NumPy arrays too. Several parts give their geometric mean."""
+        ops, start, total = ops_for(embeddings), 0, 0.0
+        for classes, tail in self.parts:
+            own = embeddings[:, start : (start := start + len(classes.middle))]
+            total = total + tail.log_share(classes.log_distance(own)) / len(self.parts)
+        return ops.exp(total) * ops.cast(contrast[:, 0] > 0.0, "float32")
+
+    def compute_output_shape(self, input_shape: list[Shape]) -> Shape:
+        return input_shape[1][:1]
+
+    def write(self, path: Path) -> None:
+        """Writes its arrays as a `.npz` file."""
+        arrays = {
+            f"{index}.{name}": array
+            for index, part in enumerate(self.parts)
+            for name, array in (vars(part[0]) | vars(part[1])).items()
+        }
+        np.savez(path, count=self.count, parts=len(self.parts), **arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> "Rejection":
+        """Reads what `write` wrote."""
+        with np.load(path, allow_pickle=False) as file:
+
+            def part(kind: Any, index: int) -> Any:
+                return kind(*(file[f"{index}.{field.name}"] for field in dataclasses.fields(kind)))
+
+            parts = [(part(Classes, i), part(Tail, i)) for i in range(file["parts"])]
+            return cls(parts, int(file["count"]))
