@@ -13,6 +13,7 @@ from keras_radar import signal
 from keras_radar.auditing.findings import alarms
 from keras_radar.auditing.robustness import SNR_DB
 from keras_radar.auditing.sampling import at_random
+from keras_radar.datasets.geometry import at_geometry
 from keras_radar.errors import DataError
 from keras_radar.evaluation.metrics import accuracy_interval
 from keras_radar.evaluation.paired import holm, paired_p_value
@@ -61,8 +62,9 @@ def score_for_comparison(
 ) -> Outcome:
     """Returns a whole run, with which answers were right and its accuracy in noise."""
     outcome = score_run(trained, settings[trained.configuration.record_file])
-    test, record = trained.data.test, joint_record(trained.models)
-    scored = (test.y >= 0) & ~record.recognise(trained.data)  # type: ignore[union-attr]
+    record: Any = joint_record(trained.models)
+    test = at_geometry(trained.data, record.geometry).test
+    scored = (test.y >= 0) & ~record.recognise(trained.data)
     right = split_probabilities(trained.models, test).argmax(axis=2) == test.y
     answers = {"right": right, "scored": scored}
     if "group" in test.meta:

@@ -21,7 +21,7 @@ PATH_OPTIONS = ("source", "test_source")
 
 _EXAMPLE = 'models = ["sarnet", "lvit"], then a table [data] with dataset and source'
 # A dataset's own notes among its options, which its loader does not take.
-_NOT_ARGUMENTS = ("simulator_version", "build_version", "converted_from", "shots")
+_NOT_ARGUMENTS = ("simulator_version", "build_version", "converted_from", "shots", "stored")
 
 
 @dataclasses.dataclass(frozen=True)
