@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets.geometry import at_geometry
 from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.evaluation.metrics import accuracy_interval, score
@@ -103,7 +104,8 @@ def leave_out_trained(
         keep: Whether to warn of such samples, and keep them.
 
     Returns:
-        The dataset, and how many test samples it has lost: `None` if that can't be checked.
+        The dataset at the models' geometry, and how many test samples it has lost: `None` if that
+        can't be checked.
     """
     record = joint_record(members)
     if not (record and record.complete):
@@ -116,7 +118,10 @@ def leave_out_trained(
         )
     if not record:
         return data, None
-    seen = record.recognise(data)
+    seen, brought = record.recognise(data), at_geometry(data, record.geometry)
+    if brought is not data:
+        log.info("The chips are brought to the model's geometry: %s.", record.geometry)
+    data = brought
     what = "samples, or their recordings," if "group" in data.test.meta else "samples"
     found = f"{seen.sum():,} of the {len(seen):,} test {what} of {data.title}"
     if keep and seen.any():
