@@ -11,7 +11,7 @@ from keras_radar.errors import DataError
 
 
 def of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray], dict, str]:
-    """Returns each part's samples in one shape, the `Dataset`'s fields for it, and a remark on it."""
+    """Returns each part's samples in one shape, the `Dataset`'s fields for it, and a remark."""
     batches, found, remark = [part.samples.x for part in parts], {}, ""
     if all(sample_kind(batch.shape[1:]) == "chip" for batch in batches):
         size, remark = chip_size(batches, options)
