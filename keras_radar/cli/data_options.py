@@ -43,8 +43,15 @@ _LAYOUT = _panel(
     values=(str, "amplitude|power|db", "What the numbers are."),
     channels=(str, "LIST", "What the planes are: polarisations, re,im or magnitude,phase."),
     chip_size=(str, "N|R,C", "Pad or crop chips to this side, or these rows and columns."),
-    frequencies=(str, "NAME", "The samples are sweeps, at the frequencies in this variable."),
+    frequencies=(
+        str,
+        "NAME|F1:F2",
+        "The samples are sweeps: their frequencies' variable, or ends.",
+    ),
     window=(str, "NAME", "Weights sweeps: none, hann, hamming, blackman or taylor."),
+    pixel_m=(str, "R[,C]", "The spacing of the rows and columns, where a file doesn't state it."),
+    radar_side=(str, "bottom|top|left|right", "Likewise, the edge that faces the radar."),
+    depression_deg=(float, "DEG", "Likewise, the depression. 0 if projected to the ground."),
 )
 _DATA = [
     *_panel(
@@ -120,10 +127,13 @@ def _parse(name: str, value: Any) -> Any:
             return "none" if value.lower() == "none" else int(value)
         if name == "chip_size":
             return [int(part) for part in value.split(",", 1)] if "," in value else int(value)
-        return [float(part) for part in value.split(",")] if name == "elevations_deg" else value
+        if name in ("elevations_deg", "pixel_m"):
+            return [float(part) for part in value.split(",")]
+        return value
     except ValueError:
         lists = {
             "elevations_deg": "numbers parted by commas",
+            "pixel_m": "one number of metres or two",
             "chip_size": "one whole number or two",
         }
         allowed = lists.get(name, "a number or none")
@@ -160,3 +170,9 @@ def with_data(command: Command) -> Command:
 def with_layout(command: Command) -> Command:
     """Replaces a command's parameter `layout: dict` by the options of `datasets.read_inputs`."""
     return _expand(command, "layout", _LAYOUT, dict)
+
+
+def with_scene_layout(command: Command) -> Command:
+    """As `with_layout`, less the options that mean nothing for a whole scene."""
+    others = ("sample_axis", "chip_size", "frequencies", "window")
+    return _expand(command, "layout", [one for one in _LAYOUT if one.name not in others], dict)

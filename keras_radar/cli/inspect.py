@@ -26,7 +26,7 @@ def command(
     if json:
         print_json(result)
         return
-    kind = "chips" if dataset.kind == "chip" else f"{dataset.kind} profiles"
+    kind = dataset.kind.replace("_", " ") + ("s" if dataset.has_chips else " profiles")
     noise = f", with {dataset.clutter or 'Gaussian'} noise at {dataset.snr_db} dB"
     shape = tuple(result["sample_shape"])
     print(f"{dataset.title}: {kind} of shape {shape}{'' if dataset.snr_db is None else noise}\n")
@@ -35,6 +35,10 @@ def command(
     for side, split in result["splits"].items():
         if facts := _facts(split):
             print(f"{side}: {'; '.join(facts)}")
+    if dataset.geometry.known:
+        print(f"Geometry: {dataset.geometry}")
+    if result["cell_m"]:
+        print(f"Range cells: {result['cell_m']:.3g} m")
     for line in result["unused"]:
         print(f"Unused: {line}")
     if plot:

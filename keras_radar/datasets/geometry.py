@@ -7,14 +7,53 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets import store
 from keras_radar.datasets.containers import Dataset, Split
+from keras_radar.errors import DataError
+from keras_radar.signal.chips import CHIP_SIDE
 from keras_radar.signal.geometry import Geometry, quarter_turns, shape_at, stretches
+
+_MOST_STRETCH = 4
+
+
+def is_too_coarse(source: Geometry, target: Geometry) -> bool:
+    """Tells whether the source's pixels are too large to show what the target's do."""
+    return max(stretches(Geometry(source.pixel_m, source.radar_side), target)) > _MOST_STRETCH
+
+
+def check_spacing(source: Geometry, target: Geometry, what: str) -> None:
+    """Raises `DataError` if chips are too coarse for a model of the target geometry."""
+    if is_too_coarse(source, target):
+        raise DataError(
+            f"{what} has {Geometry(source.pixel_m)}, over {_MOST_STRETCH} times the model's "
+            f"{Geometry(target.pixel_m)}. Check that the spacing is in metres, or train a model "
+            "on such chips."
+        )
+
+
+def size_at(shape: tuple[int, ...], source: Geometry, target: Geometry) -> tuple[int, int]:
+    """Returns the rows and columns that chips get at the target's spacing and side.
+
+    Chips that shrink are padded, so that they still fit a model that they fitted.
+    """
+    source = Geometry(source.pixel_m, source.radar_side)
+    least = np.minimum(shape_at(shape, source, Geometry(radar_side=target.radar_side)), CHIP_SIDE)
+    rows, columns = np.maximum(shape_at(shape, source, target), least).tolist()
+    return rows, columns
+
+
+def with_stated(data: Dataset, stated: Geometry) -> Dataset:
+    """Returns the dataset with the stated values for the geometry that it lacks."""
+    if "depression_deg" in data.test.meta:
+        stated = Geometry(stated.pixel_m, stated.radar_side)
+    return (
+        dataclasses.replace(data, geometry=data.geometry.filled(stated)) if stated.known else data
+    )
 
 
 def training_geometry(data: Dataset) -> Geometry:
     """Returns what the training chips share. Depressions that differ much give none."""
     if not data.has_chips:
         return Geometry()
-    angles = _depressions(data, data.train)
+    angles = depressions(data, data.train)
     if not len(angles) or np.isnan(angles).any():
         return data.geometry
     low, usual, high = (
@@ -27,14 +66,13 @@ def training_geometry(data: Dataset) -> Geometry:
 def at_geometry(data: Dataset, target: Geometry) -> Dataset:
     """Returns the dataset with its chips as if imaged at `target`, or itself if they were.
 
-    `meta` keeps each sample's own depression. Chips that shrink are padded to their former size.
+    `meta` keeps each sample's own depression.
     """
     if not data.has_chips:
         return data
-    flat = dataclasses.replace(data.geometry, depression_deg=None)
-    own = shape_at(data.test.x.shape[1:], flat, Geometry(radar_side=target.radar_side))
-    rows, columns = np.maximum(own, shape_at(data.test.x.shape[1:], flat, target)).tolist()
-    train, test = (_brought(data, one, target, (rows, columns)) for one in (data.train, data.test))
+    check_spacing(data.geometry, target, data.title)
+    size = size_at(data.test.x.shape[1:], data.geometry, target)
+    train, test = (_brought(data, split, target, size) for split in (data.train, data.test))
     if train is data.train and test is data.test:
         return data
     geometry = target.filled(data.geometry.turned(target.radar_side))
@@ -44,32 +82,38 @@ def at_geometry(data: Dataset, target: Geometry) -> Dataset:
     )
 
 
-def _depressions(data: Dataset, split: Split) -> np.ndarray:
-    """Returns each sample's depression, to a tenth of a degree, or NaN."""
+def depressions(data: Dataset, split: Split) -> np.ndarray:
+    """Returns each sample's depression, or NaN."""
     shared = data.geometry.depression_deg
     own = split.meta.get("depression_deg", np.nan) if shared is None else shared
-    angles = np.abs(np.broadcast_to(own, len(split)).astype(float)).round(1)
+    angles = np.abs(np.broadcast_to(own, len(split)).astype(float))
     return np.where(angles <= 80, angles, np.nan)
 
 
-def _brought(data: Dataset, split: Split, target: Geometry, size: tuple[int, int]) -> Split:
-    angles, each = np.unique(_depressions(data, split), return_inverse=True)
+def each_to_geometry(
+    x: np.ndarray, source: Geometry, angles: np.ndarray, target: Geometry, size: tuple[int, ...]
+) -> np.ndarray:
+    """As `signal.to_geometry`, for chips of several depressions, to be cut or padded to `size`."""
+    angles, each = np.unique(np.broadcast_to(np.abs(angles), len(x)).round(1), return_inverse=True)
     sources = [
-        dataclasses.replace(data.geometry, depression_deg=None if np.isnan(angle) else angle)
+        dataclasses.replace(source, depression_deg=angle if angle <= 80 else None)
         for angle in angles.tolist()
     ]
     changes = (quarter_turns(one, target) or stretches(one, target) != (1, 1) for one in sources)
-    if size == split.x.shape[1:3] and not any(changes):
+    if size == x.shape[1:3] and not any(changes):
+        return x
+    result = store.allocate((len(x), *size, *x.shape[3:]), np.float32)
+    for at, one in enumerate(sources):
+        rows = np.flatnonzero(each == at)
+        for block in store.blocks(x, len(rows)):
+            chips = signal.to_geometry(x[rows[block]], one, target)
+            result[rows[block]] = signal.fit_chips(chips, *size)
+    return result
+
+
+def _brought(data: Dataset, split: Split, target: Geometry, size: tuple[int, int]) -> Split:
+    change = data.geometry, depressions(data, split), target, size
+    if (x := each_to_geometry(split.x, *change)) is split.x:
         return split
-
-    def resampled(x: np.ndarray) -> np.ndarray:
-        result = store.allocate((len(x), *size, *x.shape[3:]), np.float32)
-        for at, source in enumerate(sources):
-            rows = np.flatnonzero(each == at)
-            for block in store.blocks(x, len(rows)):
-                chips = signal.to_geometry(x[rows[block]], source, target)
-                result[rows[block]] = signal.fit_chips(chips, *size)
-        return result
-
-    clean = None if split.clean is None else resampled(split.clean)
-    return dataclasses.replace(split, x=resampled(split.x), clean=clean)
+    clean = None if split.clean is None else each_to_geometry(split.clean, *change)
+    return dataclasses.replace(split, x=x, clean=clean)

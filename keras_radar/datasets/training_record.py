@@ -67,9 +67,6 @@ class TrainingRecord:
     def of(cls, data: Dataset) -> "TrainingRecord":
         """Returns the record of a dataset's training split."""
         options = {key: data.options[key] for key in _RECORDED if key in data.options}
-        found = _origin(data)[1].get("stored", {})
-        steps = np.diff([] if data.range_m is None else data.range_m)
-        side = max(*data.train.x.shape[1:3], found.get("largest_side", 0))
         return cls(
             np.unique(_hashes(data, data.train)),
             _sketches(data.train),
@@ -77,10 +74,7 @@ class TrainingRecord:
             data.name,
             options | ({} if data.name == "custom" else {"protocol": data.protocol}),
             reading_of(data),
-            geometry=training_geometry(data),
-            largest_side=side if data.has_chips else None,
-            cell_m=float(abs(steps.mean())) if len(steps) and not data.has_chips else None,
-            sweep=signal.Sweep(**found["sweep"]) if "sweep" in found else None,
+            **conditions_of(data),
         )
 
     def joined(self, others: Iterable["TrainingRecord | None"]) -> "TrainingRecord":
@@ -164,6 +158,19 @@ class TrainingRecord:
             for name, kind in (("geometry", signal.Geometry), ("sweep", signal.Sweep)):
                 header |= {name: kind(**header[name])} if header.get(name) else {}
             return cls(file["hashes"], file["sketches"], file["recordings"], **header)
+
+
+def conditions_of(data: Dataset) -> dict[str, Any]:
+    """Returns the `geometry`, `largest_side`, `cell_m` and `sweep` of a `TrainingRecord`."""
+    stored = _origin(data)[1].get("stored", {})
+    if data.has_chips:
+        side = max(*data.train.x.shape[1:3], stored.get("largest_side", 0))
+        return {"geometry": training_geometry(data), "largest_side": side}
+    steps = np.diff([] if data.range_m is None else data.range_m)
+    return {
+        "cell_m": float(abs(steps.mean())) if len(steps) else None,
+        "sweep": signal.Sweep(**stored["sweep"]) if "sweep" in stored else None,
+    }
 
 
 def reading_of(data: Dataset) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The files of AFRL's SAMPLE set."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from keras_radar.io.images import read_image
 from keras_radar.io.tree import Entry, File
 
 IMAGE_VARIABLE = "complex_img"
+
+GEOMETRY = {"pixel_m": (0.202148, 0.203125), "radar_side": "bottom"}
+"""That of every chip, once `read_sample` has turned it."""
 
 _NAME = re.compile(
     r"([a-z0-9]+)_(real|synth)_\w+?_elevdeg_(\d{1,3})_azcenter_(\d{1,3})_(\d+)"
@@ -34,6 +37,13 @@ def parse_name(name: str) -> SampleName | None:
     target, origin, elevation, degrees, hundredths, serial, _ = match.groups()
     azimuth = float(f"{degrees}.{hundredths}")
     return SampleName(target, origin == "real", int(elevation), azimuth, serial)
+
+
+def geometry_in(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Returns the variables of a MAT file that give its geometry, if it has SAMPLE's."""
+    spacings = {name: array for name, array in arrays.items() if name.endswith("_pixel_spacing")}
+    elevation = arrays.get("elevation", np.nan)
+    return spacings and spacings | {"radar_side": "bottom", "depression_deg": elevation}
 
 
 def is_decibel(entry: Entry) -> bool:

@@ -11,9 +11,14 @@ from typing import Any, TypeAlias
 import keras
 
 from keras_radar import auditing, datasets
+from keras_radar.datasets.custom.chips import warn_of_unrecorded
+from keras_radar.datasets.custom.options import Expected
+from keras_radar.datasets.mstar_catalogue import GEOMETRY as MSTAR_GEOMETRY
 from keras_radar.datasets.registry import TFDS_PREFIX, VALUE_OPTIONS
+from keras_radar.datasets.training_record import conditions_of, reading_of
 from keras_radar.errors import DataError, KerasRadarError, OptionError, OutputError
 from keras_radar.models import PRESETS, from_preset
+from keras_radar.models.batching import takes_views
 from keras_radar.models.blueprints import Blueprint, blueprint, call_builder
 from keras_radar.models.code import names_function
 from keras_radar.models.ensemble import joined, members_of
@@ -21,7 +26,8 @@ from keras_radar.models.own import is_network, own_model, register_layers
 from keras_radar.models.state import torch_modules
 from keras_radar.models.storage import read_model
 from keras_radar.runs.records import Run
-from keras_radar.signal import Geometry, is_chip
+from keras_radar.signal import Geometry, holds_pairs, is_chip
+from keras_radar.signal.geometry import stretches
 
 log = logging.getLogger(__name__)
 
@@ -138,14 +144,17 @@ def load_with_data(
         name = data or simulated_for(model)
         data = datasets.load(name, **recorded_options(model, name))
     data = read_again(data, recorded_reading(model))
+    if model is not None and data.has_chips:
+        warn_of_unrecorded(data.options, recorded_geometry(model))
     return members or load_members(source, data), data
 
 
 def read_again(data: datasets.Dataset, reading: dict[str, Any]) -> datasets.Dataset:
-    """Reads the user's files again if they were read without options that a model recorded."""
+    """Reads the user's files again if they were read without what a model recorded."""
     options = {name: value for name, value in data.options.items() if name != "stored"}
     from_files = data.name == "custom" and "source" in options and "converted_from" not in options
-    if not (from_files and (reading.keys() & VALUE_OPTIONS) - options.keys()):
+    lacks = (reading.keys() & VALUE_OPTIONS) - options.keys()
+    if not (from_files and (lacks or _differs(data, reading.get("expected") or Expected()))):
         return data
     options["protocol"] = data.protocol
     with contextlib.suppress(KerasRadarError):
@@ -155,6 +164,16 @@ def read_again(data: datasets.Dataset, reading: dict[str, Any]) -> datasets.Data
     return data
 
 
+def _differs(data: datasets.Dataset, expected: Expected) -> bool:
+    """Tells whether the reader would give the model another kind, spacing or band."""
+    sweep = conditions_of(data).get("sweep")
+    return bool(
+        (holds_pairs(data.test.x.shape[1:]) and not expected.keeps_phase)
+        or stretches(data.geometry, Geometry(expected.geometry.pixel_m)) != (1, 1)
+        or (sweep and expected.cell_m and sweep != expected.sweep)
+    )
+
+
 def recorded_options(model: keras.Model | None, dataset: str | None) -> dict[str, Any]:
     """Returns the protocol, seed and such of the model's training data, if it is this dataset."""
     record = getattr(model, "training_record", None)
@@ -162,15 +181,28 @@ def recorded_options(model: keras.Model | None, dataset: str | None) -> dict[str
 
 
 def recorded_reading(model: keras.Model | None) -> dict[str, Any]:
-    """Returns the options with which the model's training files were read."""
-    record = getattr(model, "training_record", None)
-    return dict(record.reading) if record else {}
+    """Returns the options that the model's training files were read with, and what it expects."""
+    if model is None:
+        return {}
+    record, shape = getattr(model, "training_record", None), model.input_shape
+    shape = tuple(shape[1 + takes_views(model) :]) if isinstance(shape, tuple) else None
+    known = (record.largest_side, record.cell_m, record.sweep) if record else ()
+    expected = Expected(shape, recorded_geometry(model), *known)
+    return (record.reading if record else {}) | {"expected": expected}
+
+
+def reading_like(data: datasets.Dataset) -> dict[str, Any]:
+    """As `recorded_reading`, for a model that is yet to be trained on this dataset."""
+    return reading_of(data) | {"expected": Expected(data.train.x.shape[1:], **conditions_of(data))}
 
 
 def recorded_geometry(model: keras.Model | None) -> Geometry:
     """Returns what is known of the geometry at which the model takes its chips."""
     record = getattr(model, "training_record", None)
-    return record.geometry if record else Geometry()
+    geometry = record.geometry if record else Geometry()
+    # Models from before the geometry was recorded still name their dataset.
+    is_mstar = training_dataset(model) in ("mstar", "sample")
+    return geometry.filled(MSTAR_GEOMETRY) if is_mstar else geometry
 
 
 def simulated_for(model: keras.Model | None) -> str:
@@ -179,7 +211,7 @@ def simulated_for(model: keras.Model | None) -> str:
     return "sim_sar" if is_chip(shape) else "sim_hrrp"
 
 
-def training_dataset(model: keras.Model) -> str:
+def training_dataset(model: keras.Model | None) -> str:
     """Returns the name of the dataset that a model was trained on, or of which that is a build."""
     title = getattr(model, "trained_on", None) or ""
     return re.split("[ ,/]", title.removeprefix(TFDS_PREFIX))[0]

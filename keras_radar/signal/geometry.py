@@ -127,13 +127,14 @@ def to_geometry(chips: np.ndarray, source: Geometry, target: Geometry) -> np.nda
 
 def _resampled(x: np.ndarray, size: tuple[int, int], factors: tuple[float, float]) -> np.ndarray:
     is_complex = np.iscomplexobj(x)
+    is_signed = is_complex or x.min(initial=0) < 0
     x = np.moveaxis(x, 3, 1).astype(np.complex64 if is_complex else np.float32)
     for length, factor in zip(size, factors, strict=True):
         x = x.swapaxes(2, 3)
         if factor != 1:
             lines = (_at_baseband(x) if is_complex else x).reshape(-1, x.shape[3])
             x = (lines @ _weights(x.shape[3], length, factor)).reshape(*x.shape[:3], length)
-    return np.ascontiguousarray(np.moveaxis(x if is_complex else np.abs(x), 1, 3))
+    return np.ascontiguousarray(np.moveaxis(x if is_signed else np.abs(x), 1, 3))
 
 
 def _at_baseband(x: np.ndarray) -> np.ndarray:

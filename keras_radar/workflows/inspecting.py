@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_radar.datasets.containers import UNKNOWN, UNKNOWN_NAME, Dataset, Split
+from keras_radar.datasets.training_record import conditions_of
 from keras_radar.errors import OptionError, OutputError
 from keras_radar.files import write_whole
 
@@ -26,9 +27,9 @@ def inspect(
 
     Returns:
         JSON values: `dataset`, `protocol`, `simulated`, `kind`, `shape` (also as `sample_shape`),
-        `class_names`, `snr_db`, `clutter`, `fingerprint`, `reading`, `unused` and `splits`. Each
-        split has its `count`, its `classes` and their `published` counts (or `None`), and the
-        serials and angles in it.
+        `class_names`, `geometry`, `cell_m`, `snr_db`, `clutter`, `fingerprint`, `reading`, `unused`
+        and `splits`. Each split has its `count`, its `classes` and their `published` counts (or
+        `None`), and the serials and angles in it.
     """
     if plot is not None:
         _draw(data, Path(plot).expanduser())
@@ -42,6 +43,8 @@ def inspect(
         "shape": list(shape),
         "sample_shape": list(shape),
         "class_names": list(data.class_names),
+        "geometry": vars(data.geometry),
+        "cell_m": None if data.has_chips else conditions_of(data)["cell_m"],
         "snr_db": data.snr_db,
         "clutter": data.clutter,
         "fingerprint": data.fingerprint,

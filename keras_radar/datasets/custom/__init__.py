@@ -24,6 +24,8 @@ from keras_radar.datasets.custom.options import (
 )
 from keras_radar.datasets.custom.parts import Part, read_part
 from keras_radar.datasets.custom.paths import find
+from keras_radar.datasets.custom.shapes import to_agree
+from keras_radar.datasets.geometry import with_stated
 from keras_radar.datasets.names import split_of
 from keras_radar.datasets.registry import LABEL_OPTIONS, VALUE_OPTIONS, Source, source_paths
 from keras_radar.errors import DataError, OptionError, check_range
@@ -45,6 +47,9 @@ def load(
     chip_size: int | Sequence[int] | None = None,
     frequencies: str | None = None,
     window: str | None = None,
+    pixel_m: float | Sequence[float] | None = None,
+    radar_side: str | None = None,
+    depression_deg: float | None = None,
     labels: str | None = None,
     groups: str | None = None,
     pattern: str | None = None,
@@ -71,8 +76,12 @@ def load(
         channels: What the planes are: polarisations, `re,im` or `magnitude,phase`. `span` makes
             one channel of a chip's several.
         chip_size: The side, or the rows and columns, to pad or crop chips to.
-        frequencies: The variable of frequencies, if the samples are sweeps; or `none`.
+        frequencies: The variable of frequencies, if the samples are sweeps; their ends, as in
+            `9e9:10e9`; or `none`.
         window: The weighting of sweeps: `none`, `hann`, `hamming`, `blackman` or `taylor`.
+        pixel_m: The spacing of a chip's rows and columns, where its file doesn't state it.
+        radar_side: Likewise, the edge that faces the radar.
+        depression_deg: Likewise, the depression of a slant-plane image.
         labels: The variable of labels; a column's place, or `0:3` for one-hot ones; or
             `file-names`, `folder-names` or `variable-names` where those name the classes.
         groups: The variable of recordings, `file`, `folder` or `none`.
@@ -101,13 +110,15 @@ def load(
         unused, test_options = Unused(), dataclasses.replace(options, **for_test)  # type: ignore[arg-type]
         files, said = find(source, options, unused)
         if any(portable.HEADER in getattr(file.content, "arrays", ()) for file in files):
-            others = [*given.values(), *for_test, test_source, test_fraction, *files[1:]]
+            own = [value for name, value in given.items() if name not in options.geometry.known]
+            others = [*own, *for_test, test_source, test_fraction, *files[1:]]
             if protocol not in ("auto", "given") or any(one is not None for one in others):
                 raise OptionError(
                     f"{origin} holds a converted dataset, whose split is fixed. Give that file "
                     "alone, with no protocol or other option of custom."
                 )
-            return portable.read(origin, files[0].variables.arrays)
+            data = portable.read(origin, files[0].variables.arrays)
+            return with_stated(data, options.given_geometry)
         files = gather(files, options, unused, [] if test_source else as_list(test_variable))
         if test_source is not None:
             classes = {
@@ -117,12 +128,15 @@ def load(
             files = _with_test_files(files, gather(held, test_options, unused, []), unused)
             said["split"] = "--test-source"
         parts = _read_parts(files, options, test_options, unused)
+        if expected := to_agree(parts, options.expected):
+            again = (dataclasses.replace(one, expected=expected) for one in (options, test_options))
+            parts = _read_parts(files, *again, unused)  # type: ignore[call-arg]
         del files  # Frees the arrays as they were stored.
         return assemble(parts, origin, options, protocol, test_fraction, seed, said, unused)
 
     data, inherited = with_defaults(read, given, defaults)
     if inherited and "converted_from" not in data.options:
-        data.options.update(inherited)
+        data.options.update(inherited | data.options)
         data.reading["from the model"] = as_flags(inherited)
     lines = [f"{key.capitalize()}: {text}" for key, text in data.reading.items()]
     if data.unused:

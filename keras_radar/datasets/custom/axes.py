@@ -4,21 +4,21 @@ Every way to read the file is listed. One must be left, or the user is told what
 """
 
 import dataclasses
-import re
 import shlex
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_radar.datasets.containers import sample_kind
+from keras_radar.datasets.custom import chips, sweeps
 from keras_radar.datasets.custom.labels import as_labels
 from keras_radar.datasets.custom.options import AbsentError, Options, as_list, listed
-from keras_radar.datasets.custom.values import Shape, parts_in, standard_shape, standardise
+from keras_radar.datasets.custom.values import Shape, as_kind, in_channels, parts_in, standard_shape
 from keras_radar.datasets.custom.variables import Variables, channel_of
 from keras_radar.datasets.names import role_of, words
 from keras_radar.errors import DataError
 from keras_radar.io.edges import is_axis
+from keras_radar.signal import Geometry, Sweep, is_chip
 
 _SEVERAL = " For several as channels, give a,b. Name a test split's samples with --test-variable."
 _OF_SAMPLES, _OF_CELLS = ("label", "group"), ("ranges", "frequencies")
@@ -41,7 +41,7 @@ class Reading(NamedTuple):
 
     @property
     def is_chip(self) -> bool:
-        return sample_kind(self.shape) == "chip"
+        return is_chip(self.shape)
 
     @property
     def oblongness(self) -> float:
@@ -50,11 +50,25 @@ class Reading(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """Samples, what they were read from and as, and the frequencies of sweeps with their name."""
+    """Samples as they were read.
+
+    Attributes:
+        x: The samples, of one of the kinds.
+        said: What they were read from and as.
+        used: The variables and facts that gave their frequencies or geometry.
+        geometry: The spacing and side that chips now have.
+        depression_deg: That of each chip or of all, which may be NaN.
+        frequencies: The value of that option, if they were sweeps.
+        sweep: The sweep whose range cells they then have.
+    """
 
     x: np.ndarray
     said: dict[str, str]
-    sweep: tuple[str, np.ndarray] | None
+    used: Collection[str] = ()
+    geometry: Geometry = Geometry()
+    depression_deg: np.ndarray | None = None
+    frequencies: str | None = None
+    sweep: Sweep | None = None
 
 
 def sample_variables(variables: Variables, apart: Collection[str] = ()) -> list[tuple[str, ...]]:
@@ -110,8 +124,9 @@ def readings(variables: Variables, options: Options, apart: Collection[str] = ()
             "sample_axis",
         )
     if options.frequencies not in (None, "none"):
-        cells = variables.arrays[variables.require(str(options.frequencies), "frequencies")].size
-        found = prefer(found, lambda one: one.shape[0] == cells and not one.is_chip)
+        counts = [a.size for a in sweeps.frequency_vectors(variables, options).values()]
+        found = prefer(found, lambda one: not one.is_chip)
+        found = prefer(found, lambda one: one.shape[0] in counts)
     return found
 
 
@@ -174,8 +189,10 @@ def the_one(found: list[Reading], variables: Variables) -> Reading:
     return found[0]
 
 
-def read_samples(variables: Variables, reading: Reading, options: Options) -> Samples:
-    """Returns the samples of a reading as one of the kinds that models take."""
+def read_samples(
+    variables: Variables, reading: Reading, options: Options, facts: Mapping[str, Any]
+) -> Samples:
+    """Returns the samples of a reading as models take them. `facts` are from a path or list."""
     names, label = reading.names, ",".join(reading.names)
     arrays = [variables.arrays[name] for name in names]
     array = arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
@@ -185,13 +202,27 @@ def read_samples(variables: Variables, reading: Reading, options: Options) -> Sa
         raise DataError(f"{what} is named for decibels. Give --values db, or --values amplitude.")
     if variables.form == "table" and reading.axis is None:
         _check_one_sweep(variables, reading)
-    is_complex = np.iscomplexobj(array) or parts_in(as_list(options.channels))
-    sweep = _sweep(variables, reading, options, bool(is_complex) or reading.shape[1:] == (3, 2))
     batch = array[None] if reading.axis is None else np.moveaxis(array, reading.axis, 0)
-    x, said = standardise(batch, what, options, sweep[1] if sweep else None)
+    x, said = in_channels(batch, what, options)
     along = "one to a file" if reading.axis is None else f"along axis {reading.axis}"
     said["samples"] = along if len(variables.arrays) == 1 else f"in {label}, {along}"
-    return Samples(x, said, sweep)
+    samples = Samples(x, said)
+    with np.errstate(over="ignore", invalid="ignore"):  # `as_kind` reports these.
+        # Chips are resampled, and sweeps compressed, while they still have their phase.
+        if reading.is_chip:
+            stated = {**variables.arrays, **variables.header, **facts}
+            source, angles, used = chips.stated_geometry(stated, variables.origin, options)
+            x, geometry = chips.resampled(x, source, options.expected)
+            if source.known:
+                said["geometry"] = f"{source}" + f", brought to {geometry}" * (geometry != source)
+            samples = Samples(
+                x, said, used, geometry, angles if len(angles) in (1, len(x)) else None
+            )
+        elif found := sweeps.find_sweep(x, variables, options):
+            x, sweep, said["sweeps"] = sweeps.compressed(x, found[1], options.expected, what)
+            said["values"] = "real" if found[1].is_real else said["values"]
+            samples = Samples(x, said, found[:1], frequencies=found[0], sweep=sweep)
+    return samples._replace(x=as_kind(x, what, said, options))
 
 
 def _with_channels(names: tuple[str, ...], options: Options) -> Options:
@@ -200,7 +231,7 @@ def _with_channels(names: tuple[str, ...], options: Options) -> Options:
         return options
     stated = list(map(channel_of, names))
     if all(stated) and len(set(stated)) == len(names):
-        is_kept = parts_in(as_list(options.channels)) or as_list(options.channels) == ["span"]
+        is_kept = parts_in(as_list(options.channels)) or options.is_span
         channels = options.channels if is_kept else stated
         return dataclasses.replace(options, polarisations=None, channels=channels)
     if options.channels or options.polarisations:
@@ -225,35 +256,3 @@ def _check_one_sweep(variables: Variables, reading: Reading) -> None:
             starts = np.flatnonzero(column == column[0])
             if len(starts) > 1 and is_axis(column[: starts[1]]):
                 raise long_table(variables)
-
-
-def _sweep(
-    variables: Variables, reading: Reading, options: Options, is_complex: bool
-) -> tuple[str, np.ndarray] | None:
-    """Returns the name of the samples' frequencies, and those in hertz, if they are sweeps."""
-    arrays = variables.arrays
-    if options.frequencies == "none" or not (options.frequencies or is_complex):
-        return None
-    fitting = [n for n, a in arrays.items() if a.size == reading.shape[0] and is_axis(a)]
-    fitting = [] if reading.is_chip else fitting
-    if options.frequencies:
-        if (name := variables.require(options.frequencies, "frequencies")) not in fitting:
-            raise DataError(
-                f"--frequencies needs one rising or falling frequency for each cell of a sweep, "
-                f"but {name} in {variables.origin} doesn't fit samples of shape {reading.shape}."
-            )
-    else:
-        called = [n for n in fitting if role_of(n) == "frequencies" or arrays[n].min() > 1e7]
-        if not (name := next(iter(called), "")):
-            return None
-        if variables.form != "table" or role_of(name) != "frequencies":
-            raise DataError(
-                f"{variables.origin} has a frequency in {name} for each of its {reading.shape[0]} "
-                f"cells. If its samples are sweeps, give --frequencies {shlex.quote(name)} to make "
-                "range profiles of them. If they are range profiles, give --frequencies none."
-            )
-    stored = arrays[name].ravel().astype(float)
-    unit = re.search(r"([kmg]?)hz", name.lower())
-    size = np.abs(stored).max()
-    prefix = unit[1] if unit else "g" if size < 1e3 else "m" if size < 1e6 else ""
-    return name, stored * {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}[prefix]

@@ -1,6 +1,7 @@
 """What the user, or a model's record, says about how to read files."""
 
 import dataclasses
+import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
@@ -8,10 +9,14 @@ from typing import Any, Literal, TypeVar
 from keras_radar.datasets.registry import LABEL_OPTIONS, VALUE_OPTIONS
 from keras_radar.errors import DataError, DataWarning, OptionError, check_choice, check_range
 from keras_radar.signal.compression import WINDOWS
-from keras_radar.signal.power import VALUES
+from keras_radar.signal.geometry import Geometry
+from keras_radar.signal.power import VALUES, holds_pairs
+from keras_radar.signal.sweeps import Sweep
 
 POLARISATIONS = ("hh", "hv", "vh", "vv")
 FILE_NAMES, FOLDER_NAMES, VARIABLE_NAMES = "file-names", "folder-names", "variable-names"
+
+_BAND = re.compile(":".join([r"(\d+\.?\d*(?:e\+?\d{1,2})?)"] * 2), re.IGNORECASE)
 
 Names = str | Sequence[str] | None
 SampleAxis = int | Literal["none"] | None
@@ -38,10 +43,29 @@ def listed(names: Iterable[object], joint: str = ", ", most: int = 12) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
+class Expected:
+    """What a model takes, to which samples are brought as they are read.
+
+    `shape` is that of its input. The other attributes are those of its `TrainingRecord`.
+    """
+
+    shape: tuple[int | None, ...] | None = None
+    geometry: Geometry = dataclasses.field(default_factory=Geometry)
+    largest_side: int | None = None
+    cell_m: float | None = None
+    sweep: Sweep | None = None
+
+    @property
+    def keeps_phase(self) -> bool:
+        """Whether polarimetric samples stay complex. A model of their magnitudes gets those."""
+        return self.shape is None or holds_pairs(self.shape)
+
+
+@dataclasses.dataclass(frozen=True)
 class Options:
     """The options of `custom.load` of the same names. What is `None` is left to the files.
 
-    `inherited` names those that came from a model.
+    `inherited` names those that came from a model, and `expected` says what that model takes.
     """
 
     variable: Names = None
@@ -52,16 +76,25 @@ class Options:
     chip_size: int | Sequence[int] | None = None
     frequencies: str | None = None
     window: str | None = None
+    pixel_m: Any = None
+    radar_side: str | None = None
+    depression_deg: float | None = None
     labels: str | None = None
     groups: str | None = None
     pattern: str | None = None
     split: str | None = None
     inherited: Collection[str] = ()
+    expected: Expected = dataclasses.field(default_factory=Expected)
+    geometry: Geometry = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
         for name in ("labels", "groups", "split", "frequencies"):  # A column's place is a number.
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
+        geometry = Geometry(self.pixel_m, self.radar_side, self.depression_deg)
+        object.__setattr__(self, "geometry", geometry)
+        if self.band and self.band[0] == self.band[1]:
+            raise OptionError(f"--frequencies is {self.frequencies}, but its ends must differ.")
         if self.sample_axis not in (None, "none"):
             check_range("sample_axis", self.sample_axis, -8, 7, whole=True)
         check_choice("values", self.values or "amplitude", VALUES)
@@ -76,11 +109,41 @@ class Options:
                 "from HH, HV, VH and VV, with both HH and VV among three."
             )
 
+    def is_given(self, name: str) -> bool:
+        """Tells whether the user set an option, and no model."""
+        return getattr(self, name) is not None and name not in self.inherited
+
+    def check_fit(self, origin: str, *, has_chips: bool, has_sweeps: bool) -> None:
+        """Raises `AbsentError` for an option that is for another kind of sample."""
+        kinds = dict.fromkeys(() if has_chips else ("chip_size", *self.geometry.known), "chips")
+        if not has_sweeps:
+            kinds |= {"frequencies": "sweeps", "window": "sweeps, which --frequencies names"}
+        for name, kind in kinds.items():
+            if getattr(self, name) not in (None, "none"):
+                message = f"--{name.replace('_', '-')} is for {kind}, and {origin} has none."
+                raise AbsentError(f"{message} Leave it out.", name)
+
+    @property
+    def given_geometry(self) -> Geometry:
+        """The part of `geometry` that the user set."""
+        return Geometry(**{n: v for n, v in self.geometry.known.items() if self.is_given(n)})
+
+    @property
+    def band(self) -> tuple[float, float] | None:
+        """The first and last frequency, if `frequencies` gives them and names no variable."""
+        ends = _BAND.fullmatch(self.frequencies or "")
+        return (float(ends[1]), float(ends[2])) if ends else None
+
     @property
     def size(self) -> tuple[int, int] | None:
         """The rows and columns of `chip_size`."""
         sides = self.chip_size if isinstance(self.chip_size, Sequence) else [self.chip_size]
         return None if self.chip_size is None else (sides[0], sides[-1])  # type: ignore[return-value]
+
+    @property
+    def is_span(self) -> bool:
+        """Whether a chip's channels are made one."""
+        return as_list(self.channels) == ["span"]
 
     @property
     def names_planes(self) -> bool:
@@ -90,7 +153,8 @@ class Options:
     @property
     def apart(self) -> list[str]:
         """The variables and columns that are named for something other than samples."""
-        names = self.labels, self.groups, self.frequencies, (self.split or "").partition("=")[0]
+        frequencies = None if self.band else self.frequencies
+        names = self.labels, self.groups, frequencies, (self.split or "").partition("=")[0]
         return [name for name in names if name]
 
 
@@ -105,10 +169,12 @@ def with_defaults(
     given = {name: value for name, value in given.items() if value is not None}
     names = {*VALUE_OPTIONS, *LABEL_OPTIONS} - set(given)
     names -= {"polarisations"} if "channels" in given else set()
+    names -= {"pixel_m"} if "radar_side" in given else set()  # Its rows may be these columns.
+    expected = (defaults or {}).get("expected") or Expected()
     kept = {n: value for n, value in (defaults or {}).items() if n in names and value is not None}
     while True:
         try:
-            return read(Options(**kept, **given, inherited=set(kept))), kept
+            return read(Options(**kept, **given, inherited=set(kept), expected=expected)), kept
         except AbsentError as error:
             if not (absent := [name for name in error.options if name in kept]):
                 raise

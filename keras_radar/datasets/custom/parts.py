@@ -58,12 +58,13 @@ def read_part(file: File, options: Options, unused: Unused) -> Part:
         labels = given.astype(str) if whole is None else whole
     else:
         reading, used, labels = _labelled(variables, options, apart, list(facts))
-    samples = axes.read_samples(variables, reading, options)
+    samples = axes.read_samples(variables, reading, options, facts)
     if used:
         samples.said["label"] = ",".join(used)
     if options.labels and len(used) == 1 and role_of(used[0]) != "label":
         _check_one_hot(variables, used[0], samples.x)
-    used += [*reading.names, *(samples.sweep or ())[:1]]
+    used += [*reading.names, *samples.used]
+    facts = {name: fact for name, fact in facts.items() if name not in samples.used}
     names = None if labels.dtype.kind == "U" else name_list(variables.arrays, labels)
     rest = {name: array.squeeze() for name, array in variables.arrays.items() if name not in used}
     if "split" not in facts and options.split != "none":
@@ -82,6 +83,9 @@ def read_part(file: File, options: Options, unused: Unused) -> Part:
             facts[key] = array.ravel()[: 1 if is_one else None]
         else:
             unused.add("Variables and columns", [name])
+    if samples.depression_deg is not None and np.isfinite(samples.depression_deg).any():
+        facts = {name: fact for name, fact in facts.items() if plain(name) != "depressiondeg"}
+        facts["depression_deg"] = samples.depression_deg
     for name, reason in variables.left_out.items():
         option = {"group": "groups", "split": "split"}.get(role_of(name) or "")
         if option and getattr(options, option) is None:

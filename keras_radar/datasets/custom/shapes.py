@@ -1,29 +1,65 @@
-"""Giving the samples of all files one shape."""
+"""Giving the samples of all files one geometry or band, and one shape."""
+
+import collections
+import dataclasses
+from typing import Any
 
 import numpy as np
 
 from keras_radar import signal
-from keras_radar.datasets.containers import sample_kind
-from keras_radar.datasets.custom.options import AbsentError, Options
+from keras_radar.datasets.custom.chips import of_one_size
+from keras_radar.datasets.custom.options import Expected, Options
 from keras_radar.datasets.custom.parts import Part
-from keras_radar.datasets.custom.values import chip_size
+from keras_radar.datasets.names import split_of
 from keras_radar.errors import DataError
+from keras_radar.signal.geometry import Geometry, quarter_turns, stretches
+
+
+def to_agree(parts: list[Part], expected: Expected) -> Expected | None:
+    """Returns what to read the files again with, if they differ in geometry or in band.
+
+    That is the training files' commonest geometry, and their narrowest band.
+    """
+    training = [p for p in parts if split_of(str(p.facts.get("split", [""])[0])) != "test"] or parts
+    geometry = _commonest(training).filled(_commonest(parts))
+    others = {part.samples.geometry for part in parts}
+    if any(quarter_turns(one, geometry) or stretches(one, geometry) != (1, 1) for one in others):
+        return dataclasses.replace(expected, geometry=geometry)
+    sweeps = [part.samples.sweep for part in training if part.samples.sweep]
+    sweep = min(sweeps, key=lambda one: (one.bandwidth_hz, one.count), default=None)
+    if sweep and any(part.samples.sweep not in (sweep, None) for part in parts):
+        return dataclasses.replace(expected, sweep=sweep)
+    return None
+
+
+def _commonest(parts: list[Part]) -> Geometry:
+    counts: collections.Counter[Geometry] = collections.Counter()
+    for part in parts:
+        counts[part.samples.geometry] += len(part.samples.x)
+    geometry = Geometry()
+    for one, _ in counts.most_common():
+        geometry = geometry.filled(one.turned(geometry.radar_side))
+    return geometry
 
 
 def of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray], dict, str]:
     """Returns each part's samples in one shape, the `Dataset`'s fields for it, and a remark."""
-    batches, found, remark = [part.samples.x for part in parts], {}, ""
-    if all(sample_kind(batch.shape[1:]) == "chip" for batch in batches):
-        size, remark = chip_size(batches, options)
-        batches = [signal.fit_chips(batch, *size) for batch in batches]
-        found["chip_size"] = size[0] if size[0] == size[1] else list(size)
-    bands = [np.ptp(part.samples.sweep[1]) if part.samples.sweep else 0 for part in parts]
-    for name, lack in (("chip_size", not found), ("window", not any(bands))):
-        if lack and getattr(options, name) not in (None, "none"):
-            kind = "chips" if name == "chip_size" else "sweeps, which --frequencies names"
-            message = f"--{name.replace('_', '-')} is for {kind}, and {parts[0].origin} has none."
-            raise AbsentError(f"{message} Leave it out.", name)
-    for part, batch, band in zip(parts, batches, bands, strict=True):
+    batches, remark = [part.samples.x for part in parts], ""
+    fields: dict[str, Any] = {}
+    first = next((part.samples for part in parts if part.samples.sweep), parts[0].samples)
+    has_chips = all(signal.is_chip(batch.shape[1:]) for batch in batches)
+    options.check_fit(parts[0].origin, has_chips=has_chips, has_sweeps=bool(first.sweep))
+    if has_chips:
+        stored = {"largest_side": max(max(batch.shape[1:3]) for batch in batches)}
+        batches, remark = of_one_size(batches, options)
+        rows, columns = batches[0].shape[1:3]
+        found = {"chip_size": rows if rows == columns else [rows, columns]}
+        found |= {"stored": stored} if stored["largest_side"] > max(rows, columns) else {}
+        fields = {"options": found, "geometry": _commonest(parts)}
+    elif first.sweep:
+        found = {"frequencies": first.frequencies, "stored": {"sweep": vars(first.sweep)}}
+        fields = {"options": found, "range_m": first.sweep.range_m}
+    for part, batch in zip(parts, batches, strict=True):
         if batch.shape[1:] != batches[0].shape[1:]:
             raise DataError(
                 f"Samples must have one shape, but {parts[0].origin} gives {batches[0].shape[1:]} "
@@ -31,12 +67,9 @@ def of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray],
                 "samples, give --sample-axis -1, and if one still holds its labels, give --labels. "
                 "Else cut or pad them to one length."
             )
-        if abs(band - bands[0]) > 0.01 * band:
+        if first.sweep and not part.samples.sweep:
             raise DataError(
-                f"{parts[0].origin} and {part.origin} differ in bandwidth, and so in the size of "
-                "their range cells. Give sweeps of one band."
+                f"{part.origin} has no frequencies, but other files are sweeps of {first.sweep}. "
+                "Save them in it, or give them for all with --frequencies FIRST:LAST."
             )
-    if sweep := parts[0].samples.sweep:
-        range_m = signal.range_axis(np.sort(sweep[1]))
-        return batches, {"options": {"frequencies": sweep[0]}, "range_m": range_m}, remark
-    return batches, {"options": found}, remark
+    return batches, fields, remark

@@ -74,7 +74,7 @@ class Table:
         column = self._find(name or "split") or (None if text else self._split_like())
         if text == "none" or not (column or text):
             return None
-        values, codes = np.unique(_texts(self.columns.pop(column or "", "")), return_inverse=True)
+        values, codes = np.unique(as_texts(self.columns.pop(column or "", "")), return_inverse=True)
         if len(values) == 1 and not text:
             return None
         splits = np.array([split_of(value) or "" for value in values])
@@ -118,7 +118,7 @@ class Table:
             return None
         if not (column := self._find(name)) and name == "file":
             return files, "the files"
-        groups = _texts(self.columns.pop(column or "", ""))
+        groups = as_texts(self.columns.pop(column or "", ""))
         if option is None:  # A file without the variable is a recording of its own.
             groups = np.where(np.bincount(self._file, groups != "")[self._file] > 0, groups, files)
         if np.isin(groups, ("", "nan")).any():
@@ -154,14 +154,15 @@ class Table:
         return next((own for own in self.columns if plain(own) == wanted), None)
 
 
-def _texts(column: np.ndarray | str) -> np.ndarray:
-    """7 and 7.0 are one name."""
+def as_texts(column: np.ndarray | str) -> np.ndarray:
+    """Returns names as text, in which 7 and 7.0 are one."""
     values, codes = np.unique(np.atleast_1d(column), return_inverse=True)
     return (values if (whole := as_labels(values)) is None else whole).astype(str)[codes]
 
 
 def _numbers(column: np.ndarray) -> np.ndarray | None:
     try:
-        return column if column.dtype.kind in "fiu" else column.astype(float)
+        is_numbers = column.dtype.kind in "fiu"
+        return column if is_numbers else np.where(column == "", "nan", column).astype(float)
     except ValueError:
         return None

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_radar import signal
+from keras_radar.datasets import store
 from keras_radar.datasets.containers import check_samples
 from keras_radar.datasets.custom.options import POLARISATIONS, Options, as_list
 from keras_radar.datasets.names import words
 from keras_radar.errors import DataError, DataWarning, OptionError
-from keras_radar.signal.chips import CHIP_SIDE
 from keras_radar.signal.power import SPAN_WEIGHTS
 
 Shape = tuple[int, ...]
@@ -24,59 +24,76 @@ _PARTS |= dict.fromkeys(("magnitude", "mag", "amplitude"), "magnitude") | {"phas
 
 def standard_shape(shape: Shape, is_complex: bool, options: Options) -> Shape | None:
     """Returns the shape that a sample would get, before any crop, or `None` if it is none."""
-    return _shape(shape, is_complex, parts_in(as_list(options.channels)), options.names_planes)
+    parts = parts_in(as_list(options.channels))
+    found = _arranged_shape(shape, is_complex, parts, options.names_planes)
+    if found is None:
+        return None
+    *sides, count, planes = found
+    if options.is_span and len(sides) == 2:
+        return (*sides, 1)
+    if (is_complex or planes == 2) and _keeps_phase(len(sides), count, options):
+        return (*sides, min(count, 3), 2)
+    return (*sides, count if len(sides) == 2 else min(count, 3))
 
 
 @functools.lru_cache(maxsize=256)
-def _shape(shape: Shape, is_complex: bool, names: tuple[str, ...], is_named: bool) -> Shape | None:
-    x = _arrange(np.empty((0, *shape), np.complex64 if is_complex else np.float32), names, is_named)
-    if x is None:
-        return None
-    *sides, count, parts = x.shape[1:]
-    if len(sides) == 2:
-        return (*sides, count)
-    return (*sides, 3, 2) if count > 2 and (is_complex or parts == 2) else (*sides, min(count, 3))
+def _arranged_shape(
+    shape: Shape, is_complex: bool, parts: tuple[str, ...], is_named: bool
+) -> Shape | None:
+    x = _arrange(np.empty((0, *shape), np.complex64 if is_complex else np.float32), parts, is_named)
+    return None if x is None else x.shape[1:]
+
+
+def _keeps_phase(rank: int, channels: int, options: Options) -> bool:
+    """Profiles are polarimetric from two channels, and chips from three."""
+    return channels > rank and options.expected.keeps_phase and not (rank == 2 and options.is_span)
 
 
 def standardise(
-    batch: np.ndarray, what: str, options: Options, frequencies_hz: np.ndarray | None = None
+    batch: np.ndarray, what: str, options: Options
 ) -> tuple[np.ndarray, dict[str, str]]:
-    """Returns checked samples of one of the kinds, and what their values and channels were.
+    """Returns checked samples of one of the kinds: `in_channels`, then `as_kind`."""
+    x, said = in_channels(batch, what, options)
+    return as_kind(x, what, said, options), said
+
+
+@np.errstate(over="ignore", invalid="ignore")  # `as_kind` reports these.
+def in_channels(
+    batch: np.ndarray, what: str, options: Options
+) -> tuple[np.ndarray, dict[str, str]]:
+    """Returns amplitudes or complex numbers with channels last, and what those were.
 
     Args:
         batch: Samples along the first axis, of a shape that has a `standard_shape`.
         what: Names them in messages.
         options: What the user said of them.
-        frequencies_hz: Their cells' frequencies, if they are sweeps.
     """
     parts = parts_in(as_list(options.channels))
     planes = _arrange(batch, parts, options.names_planes)
     assert planes is not None
-    with np.errstate(over="ignore", invalid="ignore"):  # `check_samples` reports these.
-        x, values = _values(planes, what, options, parts)
-        x, names = _in_order(x, what, options)
-        if frequencies_hz is not None:
-            if not np.iscomplexobj(x):
-                raise DataError(
-                    f"--frequencies needs complex sweeps, but {what} is real. Name its planes with "
-                    "--channels re,im, or give --frequencies none."
-                )
-            rising = x if frequencies_hz[0] < frequencies_hz[-1] else x[:, ::-1]
-            x = signal.range_compress(rising, axis=1, window=options.window or "none")
-            values += f", as sweeps turned into range profiles (window: {options.window or 'none'})"
-        if np.iscomplexobj(x) and x.ndim == 3 and x.shape[-1] == 3:
-            x = _contiguous(x, np.complex64)[..., None].view(np.float32)
-        elif np.iscomplexobj(x):
-            if x.ndim == 3:  # This names no file, so that Python shows it once.
-                message = "Complex profiles of one or two channels become amplitudes"
-                warnings.warn(f"{message}: the phase is dropped.", DataWarning, stacklevel=1)
-            x, values = np.abs(x), f"{values}, of which the modulus is kept"
-        if x.ndim == 4 and as_list(options.channels) == ["span"]:
-            x, names = root_of_span(x), "the root of their span"
-        if x.ndim == 3 or x.dtype.kind != "u":  # Grey levels take less room until they are joined.
-            x = _contiguous(x, np.float32)
-    check_samples(x, what)
+    x, values = _values(planes, what, options, parts)
+    x, names = _in_order(x, what, options)
     return x, {"values": values, "channels": names}
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def as_kind(x: np.ndarray, what: str, said: dict[str, str], options: Options) -> np.ndarray:
+    """Returns what `in_channels` gave as a checked kind, and adds to what was said of it."""
+    if np.iscomplexobj(x) and _keeps_phase(x.ndim - 2, x.shape[-1], options):
+        x = _contiguous(x, np.complex64)[..., None].view(np.float32)
+    elif np.iscomplexobj(x):
+        if x.ndim == 3 and options.expected.shape is None and "sweeps" not in said:
+            # This names no file, so that Python shows it once.
+            message = "Complex profiles of one channel become amplitudes: the phase is dropped."
+            warnings.warn(message, DataWarning, stacklevel=1)
+        x = store.apply(np.abs, x)
+        said["values"] += ", of which the modulus is kept"
+    if options.is_span and signal.is_chip(x.shape[1:]):
+        x, said["channels"] = store.apply(root_of_span, x), "the root of their span"
+    if x.ndim == 3 or x.dtype.kind != "u":  # Grey levels take less room until they are joined.
+        x = _contiguous(x, np.float32)
+    check_samples(x, what)
+    return x
 
 
 def from_polar(magnitude: np.ndarray, phase: np.ndarray, values: str | None) -> np.ndarray:
@@ -91,30 +108,10 @@ def from_polar(magnitude: np.ndarray, phase: np.ndarray, values: str | None) -> 
 
 def root_of_span(chips: np.ndarray) -> np.ndarray:
     """Returns chips of several channels as chips of one."""
+    if signal.holds_pairs(chips.shape[1:]):
+        chips = signal.amplitudes(chips)
     weights = SPAN_WEIGHTS if chips.shape[-1] == 3 else np.ones(chips.shape[-1])
     return np.sqrt(np.square(chips, dtype=float) @ weights).astype(np.float32)[..., None]
-
-
-def chip_size(batches: Sequence[np.ndarray], options: Options) -> tuple[tuple[int, int], str]:
-    """Returns the size to bring chips to, and a remark on what that does to them.
-
-    It is the largest chip's, but `CHIP_SIDE` at most if that holds the targets.
-    """
-    sizes = np.array([batch.shape[1:3] for batch in batches])
-    side = min(options.size or [CHIP_SIDE])
-    large = [batch for batch in batches if max(batch.shape[1:3]) > side]
-    needs = np.array([signal.side_for_target(chip, side) for batch in large for chip in batch])
-    # A tree or a neighbour stands out in about one chip in a few thousand.
-    if not options.size and 200 * (needs > side).sum() > sum(map(len, batches)):
-        side = needs.max()
-    size = options.size or tuple(np.minimum(sizes.max(axis=0), side).tolist())
-    remarks = ["padded with their ground level"] * bool((sizes < size).any())
-    remarks += ["cut to their middle"] * bool((sizes > size).any())
-    if cut := (needs > max(side, *size)).sum():
-        remarks.append(
-            f"{cut} with a bright target past the edge (--chip-size {needs.max()} holds all)"
-        )
-    return size, "".join(f", {remark}" for remark in remarks)  # type: ignore[return-value]
 
 
 def parts_in(channels: Sequence[str], *, strict: bool = True) -> tuple[str, ...]:
@@ -135,7 +132,7 @@ def _contiguous(x: np.ndarray, kind: type) -> np.ndarray:
     """Reorders a few samples and one channel at a time, which keeps MATLAB's order in the cache."""
     if x.flags.c_contiguous:
         return x.astype(kind, copy=False)
-    result: np.ndarray = np.empty(x.shape, kind)
+    result: np.ndarray = store.allocate(x.shape, kind)
     for start, channel in itertools.product(range(0, len(x), 256), range(x.shape[-1])):
         result[start : start + 256, ..., channel] = x[start : start + 256, ..., channel]
     return result
@@ -186,7 +183,8 @@ def _values(
             f"--channels names {len(parts)} parts, but {what} has {planes.shape[-2]} planes. Name "
             "each of them."
         )
-    if options.values is None and planes.dtype.kind in "fi" and (lowest := planes.min()) < 0:
+    is_signed = options.values or (planes.ndim == 4 and options.frequencies not in (None, "none"))
+    if not is_signed and planes.dtype.kind in "fi" and (lowest := planes.min()) < 0:
         names = {2: "re,im", 4: "re,im,re,im"}.get(planes.shape[-2])
         raise DataError(
             f"{what} has negative values, down to {lowest:.3g}, but amplitudes have none. Give "
@@ -220,8 +218,14 @@ def _check_planes(planes: np.ndarray, what: str, options: Options) -> None:
         )
 
 
+def _reciprocal(x: np.ndarray) -> np.ndarray:
+    """By reciprocity, only noise parts HV and VH."""
+    x = x.astype(np.result_type(x, np.float32))
+    return np.stack([x[..., 0], (x[..., 1] + x[..., 2]) / 2, x[..., 3]], axis=-1)
+
+
 def _in_order(x: np.ndarray, what: str, options: Options) -> tuple[np.ndarray, str]:
-    """Sorts named polarisations, and makes one of HV and VH in a profile."""
+    """Sorts named polarisations, and makes one of HV and VH, unless they are a chip's magnitudes."""
     channels = [name.lower() for name in as_list(options.channels) if name != "span"]
     stated = [word for name in channels for word in words(name) if word in POLARISATIONS]
     names = [name.lower() for name in as_list(options.polarisations)] or [*dict.fromkeys(stated)]
@@ -237,8 +241,8 @@ def _in_order(x: np.ndarray, what: str, options: Options) -> tuple[np.ndarray, s
     said = said or f"{x.shape[-1]}, in the order stored"
     if x.ndim == 4 and not names and x.shape[-1] > 2 and (x[..., :3] == x[..., :1]).all():
         return x[..., :1], "1, saved as RGB"
-    if x.shape[-1] == 4 and (x.ndim == 3 or as_list(options.channels) == ["span"]):
-        x = x.astype(np.result_type(x, np.float32))  # By reciprocity, only noise parts HV and VH.
-        x = np.stack([x[..., 0], (x[..., 1] + x[..., 2]) / 2, x[..., 3]], axis=-1)
+    is_polarimetric = np.iscomplexobj(x) and options.expected.keeps_phase
+    if x.shape[-1] == 4 and (x.ndim == 3 or options.is_span or is_polarimetric):
+        x = store.apply(_reciprocal, x)
         said += "; the middle two, HV and VH, are averaged"
     return x, said if x.shape[-1] > 1 or names else "1"

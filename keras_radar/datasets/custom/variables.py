@@ -4,7 +4,8 @@ import dataclasses
 import itertools
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -48,12 +49,14 @@ class Variables:
         form: `"chip"` for a file that is one chip, else `"table"`, `"matlab"` or `"numpy"`, which
             differ in the axis that samples usually lie along.
         left_out: The variables that can't be read, each with the reason.
+        header: What a file that is one chip says beside its pixels.
     """
 
     origin: str
     arrays: dict[str, np.ndarray]
     form: str = "numpy"
     left_out: dict[str, str] = dataclasses.field(default_factory=dict)
+    header: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def describe(self) -> str:
         """Lists the variables with their shapes, for messages."""
@@ -141,13 +144,16 @@ class Variables:
 def read_variables(entry: Entry, options: Options) -> Variables:
     """Reads a file of any known kind."""
     left_out: dict[str, str] = {}
-    if entry.suffix == ".png" and sample.parse_name(entry.name):
+    header: Mapping[str, Any] = {}
+    if entry.suffix == ".png" and (name := sample.parse_name(entry.name)):
         form, arrays = "chip", {VALUES: io.read_sample(entry)}
+        header = sample.GEOMETRY | {"depression_deg": name.elevation_deg}
     elif entry.suffix in IMAGE_SUFFIXES:
         colours = len(as_list(options.channels or options.polarisations)) == 3
         form, arrays = "chip", {VALUES: io.read_image(entry, colours=colours)}
     elif NATIVE_SUFFIX.fullmatch(entry.suffix):
-        form, arrays = "chip", {VALUES: io.read_mstar(entry).magnitude}
+        chip = io.read_mstar(entry)
+        form, arrays, header = "chip", {VALUES: chip.magnitude}, chip.header
     elif entry.suffix in TABLE_SUFFIXES:
         form, arrays = "table", io.read_csv(entry, options.apart)
     elif entry.suffix == ".npy":
@@ -162,11 +168,12 @@ def read_variables(entry: Entry, options: Options) -> Variables:
         stack = options.labels != VARIABLE_NAMES
         form, arrays = "matlab", io.read_mat(entry, stack_matrices=stack, left_out=left_out)
         if np.ndim(arrays.get(sample.IMAGE_VARIABLE, 0)) == 2:
+            header = sample.geometry_in(arrays)
             form, arrays = "chip", {VALUES: arrays[sample.IMAGE_VARIABLE].T}
     else:
         raise DataError(f"Can't tell from its suffix what {entry.path} is. Give {FILE_KINDS}.")
     usable = {name: array for name, array in arrays.items() if array.dtype.kind in "Ubiufc"}
-    return Variables(entry.path, usable, form, left_out)
+    return Variables(entry.path, usable, form, left_out, header)
 
 
 def channel_of(name: str) -> str:
