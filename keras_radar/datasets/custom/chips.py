@@ -97,7 +97,7 @@ def _padded_complex(chips: np.ndarray, rows: int, columns: int) -> np.ndarray:
 
 def refuse_scene(shape: Sequence[int], origin: str, options: Options) -> None:
     """Raises `DataError` if a chip is several times as large as those that a model knows."""
-    known = options.expected.largest_side
+    known = options.expected.largest_side or (options.expected.shape or [None])[0]
     if max(shape[:2]) >= _SCENE_RATIO * (known or 2 * CHIP_SIDE) and not options.is_given(
         "chip_size"
     ):

@@ -284,9 +284,8 @@ def _fitted(
         if signal.is_chip(wanted):
             (x,), remark = chips.of_one_size([x], options)
             if "--chip-size" in remark:
-                _warn(
-                    f"A bright target reaches past the {x.shape[1]} x {x.shape[2]} pixels that are read."
-                )
+                size = f"{x.shape[1]} x {x.shape[2]}"
+                _warn(f"A bright target reaches past the {size} pixels that are read.")
         if angles is not None:
             x = each_to_geometry(x, geometry, angles, options.expected.geometry, x.shape[1:3])
         x = _as_wanted(x, wanted)

@@ -225,7 +225,7 @@ def _reciprocal(x: np.ndarray) -> np.ndarray:
 
 
 def _in_order(x: np.ndarray, what: str, options: Options) -> tuple[np.ndarray, str]:
-    """Sorts named polarisations, and makes one of HV and VH, unless they are a chip's magnitudes."""
+    """Sorts named polarisations, and makes one of HV and VH but in a chip's magnitudes."""
     channels = [name.lower() for name in as_list(options.channels) if name != "span"]
     stated = [word for name in channels for word in words(name) if word in POLARISATIONS]
     names = [name.lower() for name in as_list(options.polarisations)] or [*dict.fromkeys(stated)]

@@ -90,11 +90,11 @@ def test_channels_and_parts_in_variables_of_their_own(tmp_path):
     np.testing.assert_array_equal(whole(tmp_path / "a.csv")[0], PAIRS)
 
 
-@pytest.mark.parametrize("stored", [Z[..., 0], Z[..., :2]])
-def test_a_dropped_phase_is_announced(tmp_path, stored):
+def test_only_the_phase_of_a_single_channel_is_dropped(tmp_path):
     with pytest.warns(DataWarning, match="phase is dropped"):
-        x, _ = whole(npz(tmp_path, x=stored, y=Y))
-    np.testing.assert_array_equal(np.abs(x).squeeze(), np.abs(stored))
+        x, _ = whole(npz(tmp_path, x=Z[..., 0], y=Y))
+    np.testing.assert_array_equal(x, np.abs(Z[..., :1]))
+    np.testing.assert_array_equal(whole(npz(tmp_path, x=Z[..., :2], y=Y))[0], PAIRS[:, :, :2])
 
 
 @pytest.mark.parametrize(
