@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,7 +43,7 @@ class RadarBuilder(tfds.core.GeneratorBasedBuilder):
 
     HOMEPAGE: ClassVar[str | None] = None
     META: ClassVar[dict[str, type]]
-    """The type of each fact in the splits' `meta`."""
+    """The type of each fact that the splits' `meta` may have."""
 
     @property
     @abc.abstractmethod
@@ -59,13 +59,16 @@ class RadarBuilder(tfds.core.GeneratorBasedBuilder):
             citation=description.citation,
             homepage=self.HOMEPAGE,
             # TFDS restores a build's own features where none are given.
-            features=None if self.data_path.exists() else self._features(shape, None),
+            features=None if self.data_path.exists() else self._features(shape),
             supervised_keys=(key, "label"),
             metadata=tfds.core.MetadataDict(),
         )
 
     def _features(
-        self, shape: tuple[int, ...], class_names: Sequence[str] | None
+        self,
+        shape: tuple[int, ...],
+        class_names: Sequence[str] | None = None,
+        facts: Container[str] | None = None,
     ) -> tfds.features.FeaturesDict:
         # The default encoding would round float64, and is four times slower.
         meta = {
@@ -73,6 +76,7 @@ class RadarBuilder(tfds.core.GeneratorBasedBuilder):
             if kind is str
             else tfds.features.Tensor(shape=(), dtype=kind, encoding="bytes")
             for name, kind in self.META.items()
+            if facts is None or name in facts
         }
         sample = tfds.features.Tensor(shape=shape, dtype=np.float32, encoding="bytes")
         label = tfds.features.ClassLabel(names=class_names)
@@ -115,7 +119,8 @@ class RadarBuilder(tfds.core.GeneratorBasedBuilder):
         )
         data = datasets.load(self.name, source, self.builder_config.name, **clean)
         self._splits = {"train": data.train, "test": data.test}
-        self.info.set_features(self._features(data.train.x.shape[1:], data.class_names))
+        features = self._features(data.train.x.shape[1:], data.class_names, data.train.meta)
+        self.info.set_features(features)
         self.info.metadata.update(
             record,
             fingerprint=data.fingerprint,
@@ -124,6 +129,8 @@ class RadarBuilder(tfds.core.GeneratorBasedBuilder):
             simulated=data.simulated,
             range_m=None if data.range_m is None else data.range_m.tolist(),
             published=data.published,
+            geometry=data.geometry.known,
+            options={name: value for name, value in data.options.items() if name == "stored"},
         )
         super()._download_and_prepare(dl_manager, download_config)
         del self._splits
@@ -132,6 +139,7 @@ class RadarBuilder(tfds.core.GeneratorBasedBuilder):
         return {name: self._generate_examples(split) for name, split in self._splits.items()}
 
     def _generate_examples(self, split: datasets.Split) -> Iterator[tuple[int, dict[str, Any]]]:
+        facts = [(name, kind) for name, kind in self.META.items() if name in split.meta]
         for index, (sample, label) in enumerate(zip(split.x, split.y.tolist(), strict=True)):
-            meta = {name: kind(split.meta[name][index]) for name, kind in self.META.items()}
+            meta = {name: kind(split.meta[name][index]) for name, kind in facts}
             yield index, {self.SAMPLE[0]: sample, "label": label, "index": index, **meta}

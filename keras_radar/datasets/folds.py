@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.datasets.splitting import hold_out
 from keras_radar.errors import DataError, check_range
@@ -41,7 +42,7 @@ def make_folds(data: Dataset, count: int, seed: int = 0) -> list[Fold]:
         both = (samples, data.test)
         meta = {name: np.concatenate([one.meta[name] for one in both]) for name in samples.meta}
         samples = Split(
-            np.concatenate([one.x for one in both]), np.r_[samples.y, data.test.y], meta
+            store.concatenate([one.x for one in both]), np.r_[samples.y, data.test.y], meta
         )
     positions = np.arange(len(samples))
     rest, tests = dataclasses.replace(samples, meta=samples.meta | {"position": positions}), []

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from keras_radar import signal, simulation
-from keras_radar.datasets import dome_protocols, provenance
+from keras_radar.datasets import dome_protocols, provenance, store
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.datasets.registry import DATASETS, TFDS_PREFIX
 from keras_radar.errors import DataError, DataWarning, OptionError, check_choice
@@ -18,6 +18,8 @@ from keras_radar.io.limits import reading
 
 # TFDS warns of its own use of a deprecated attribute whenever it reads a build's features.
 logging.getLogger("absl").addFilter(lambda entry: "FeatureConnector.dtype" not in str(entry.msg))
+
+_DRAWN = ("sim_sar", "opensarship", "fusar_ship", "sar_acd")
 
 
 def load(
@@ -46,7 +48,7 @@ def load(
         raise OptionError(f"Dataset {name} has no option snr_db or clutter. Leave them out.")
     ratio = snr_db if snr_db != "default" else dome_protocols.SNR_DB if noisy else None
     signal.check_noise(ratio, clutter)
-    if seed and (name == "sim_sar" or (noisy and protocol == "soc")):
+    if seed and (name in _DRAWN or (noisy and protocol == "soc")):
         message = f"The records of {name}/{protocol} stay those of seed 0 when the seed is {seed}."
         warnings.warn(message, DataWarning, stacklevel=2)
 
@@ -68,7 +70,8 @@ def load(
             simulated=record["simulated"],
             range_m=None if record["range_m"] is None else np.array(record["range_m"]),
             published=record["published"],
-            options={"build_version": build_version(name)},
+            options={"build_version": build_version(name), **record.get("options", {})},
+            geometry=signal.Geometry(**record.get("geometry", {})),
         )
     return dome_protocols.with_noise(data, ratio, clutter, seed)
 
@@ -103,7 +106,8 @@ def _read_split(builder: Any, split: str, count: int) -> Split:
         for key, values in batch.items():
             if key not in columns:
                 kind = object if values.dtype.kind in "OS" else values.dtype
-                columns[key] = np.empty((count, *values.shape[1:]), kind)
+                make = np.empty if kind is object else store.allocate
+                columns[key] = make((count, *values.shape[1:]), kind)
             columns[key][rows] = values
     if not seen.all():
         raise DataError(
@@ -123,7 +127,7 @@ def _batches(builder: Any, split: str) -> Iterator[dict[str, np.ndarray]]:
         import tensorflow as tf
 
         with tf.device("cpu"):  # Else TensorFlow takes the GPU's memory from the other backends.
-            yield from builder.as_dataset(split, batch_size=256).as_numpy_iterator()
+            yield from builder.as_dataset(split, batch_size=64).as_numpy_iterator()
     else:
         for example in builder.as_data_source(split):
             yield {key: np.array([value]) for key, value in example.items()}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_radar.datasets import drawn_splits
+from keras_radar.datasets import chip_files
+from keras_radar.datasets.chip_files import is_vessel_number, number, passed_over
 from keras_radar.datasets.containers import Dataset
-from keras_radar.datasets.drawn_splits import is_vessel_number, number, passed_over
 from keras_radar.datasets.splitting import hold_out, joined
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.images import IMAGE_SUFFIXES, read_image
@@ -20,6 +20,7 @@ from keras_radar.io.tree import Entry, walk
 URL = "https://emwlab.fudan.edu.cn/resources/"
 PUBLISHED_COUNT = 5243
 
+_LARGEST_SIDE = 512
 _CATEGORIES = {
     *("cargo", "divevessel", "dredger", "fishing", "highspeedcraft", "lawenforce", "other"),
     *("passenger", "porttender", "reserved", "sar", "tanker", "tug", "unspecified", "wingingrnd"),
@@ -56,7 +57,7 @@ def load(
         Grey levels as stored. `meta` has `file`, `length_m` (NaN where unknown) and `group`: the
         name of the vessel's first chip.
     """
-    size, origin = drawn_splits.checked_size(chip_size), ", ".join(map(str, source))
+    size, origin = chip_files.checked_size(chip_size), ", ".join(map(str, source))
     chips, rows, others = [], [], []
     for entry in walk(source):
         if (name := _NAME.match(entry.name)) and entry.suffix in IMAGE_SUFFIXES and entry.folders:
@@ -82,18 +83,18 @@ def load(
             f"This copy of FUSAR-Ship differs from the published one: {'; '.join(differences)}."
         )
         warnings.warn(message, DataWarning, stacklevel=2)
-    class_names, rare = drawn_splits.common_classes(labels, vessels, origin, "vessels")
+    class_names, rare = chip_files.common_classes(labels, vessels, origin, "vessels")
     kept = np.isin(labels, class_names)
     meta = {
         "file": np.array(files)[kept],
         "length_m": np.array([lengths.get(name, np.nan) for name in names], np.float32)[kept],
         "group": np.array(vessels)[kept],
     }
-    x = drawn_splits.read_chips(source, meta["file"].tolist(), _read_chip, (*size, 1))
-    whole = drawn_splits.labelled(x, np.array(labels)[kept].tolist(), class_names, meta)
+    x = chip_files.read_chips(source, meta["file"].tolist(), _read_chip, (*size, 1))
+    whole = chip_files.labelled(x, np.array(labels)[kept].tolist(), class_names, meta)
     count = len(set(meta["group"].tolist()))
     return Dataset(
-        *hold_out(whole, drawn_splits.TEST_FRACTION, seed=seed),
+        *hold_out(whole, chip_files.TEST_FRACTION, seed=seed),
         class_names,
         name="fusar_ship",
         protocol=protocol,
@@ -102,6 +103,7 @@ def load(
             "groups": f"{count:,} vessels, by MMSI" if is_listed else "none: there is no meta.csv",
         },
         unused=rare + passed_over("Files that are no chips", others),
+        options={"stored": {"largest_side": _LARGEST_SIDE}},
     )
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from keras_radar import signal
-from keras_radar.datasets import mstar
+from keras_radar.datasets import mstar, store
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.errors import check_range
-
-_BLOCK = 256  # Chips at a time, so that no temporary is as large as the dataset.
+from keras_radar.signal.chips import spread_looks
 
 
 def load(source: list[Path], protocol: str, *, seed: int = 0, looks: int | None = None) -> Dataset:
@@ -39,23 +38,25 @@ def load(source: list[Path], protocol: str, *, seed: int = 0, looks: int | None 
         side: {name: count * (looks or 1) for name, count in counts.items()}
         for side, counts in data.published.items()
     }
-    return dataclasses.replace(data, train=train, test=test, name="mstar_hrrp", published=published)
+    return dataclasses.replace(
+        data,
+        train=train,
+        test=test,
+        name="mstar_hrrp",
+        published=published,
+        geometry=signal.Geometry(),
+    )
 
 
 def _averaged(split: Split) -> Split:
-    starts = range(0, len(split), _BLOCK)
-    x = np.concatenate([signal.chip_to_profile(split.x[i : i + _BLOCK]) for i in starts])
-    return dataclasses.replace(split, x=x)
+    return dataclasses.replace(split, x=store.apply(signal.chip_to_profile, split.x))
 
 
 def _single_looks(split: Split, looks: int) -> Split:
     meta = dict(split.meta)
     images = meta.pop("complex_image")
-    available = len(signal.chip_to_looks(images[0]))
-    check_range("looks", looks, 1, available, whole=True)
-    chosen = ((np.arange(looks) + 0.5) * available / looks).astype(np.int32)
-    blocks = (images[i : i + _BLOCK] for i in range(0, len(images), _BLOCK))
-    x = np.concatenate([np.abs(signal.chip_to_looks(block)[:, chosen]) for block in blocks])
+    chosen = spread_looks(looks, len(signal.chip_to_looks(images[0])))
+    x = store.apply(lambda some: np.abs(signal.chip_to_looks(some)[:, chosen]), images)
     meta["group"] = meta["file"]
     meta = {name: np.repeat(values, looks) for name, values in meta.items()}
     meta["look"] = np.tile(chosen, len(images))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_radar import signal
-from keras_radar.datasets import drawn_splits
+from keras_radar.datasets import chip_files
+from keras_radar.datasets.chip_files import is_vessel_number, passed_over
 from keras_radar.datasets.containers import Dataset
-from keras_radar.datasets.drawn_splits import is_vessel_number, passed_over
 from keras_radar.datasets.splitting import hold_out
 from keras_radar.errors import DataError, check_choice
 from keras_radar.io.opensarship import Scene, parse_patch, read_patch, read_ships, scene_of
@@ -18,7 +18,11 @@ from keras_radar.io.tree import Entry, walk
 
 URL = "https://opensar.sjtu.edu.cn/"
 
-_PIXEL_M = {"GRD": (10.0, 10.0), "SLC": (2.33, 13.93)}
+_GEOMETRY = {
+    "GRD": signal.Geometry((10, 10), "bottom", 0),
+    "SLC": signal.Geometry((2.33, 13.93), "bottom"),
+}
+_LARGEST_SIDE = 445
 _PICTURES = ("patch_cal", "patch_rgb", "patch_uint8")
 
 
@@ -28,7 +32,7 @@ class _Ship(NamedTuple):
     type: str
     elaborated_type: str
     vessel: str
-    incidence_deg: float
+    depression_deg: float
 
 
 def load(
@@ -60,10 +64,11 @@ def load(
 
     Returns:
         Amplitudes as stored, with the radar at the bottom. `meta` has `file`, `scene`, `type`,
-        `elaborated_type`, `incidence_deg` and `group`: the vessel's MMSI, or its chip's name.
+        `elaborated_type`, `depression_deg` (90 less the incidence) and `group`: the vessel's MMSI,
+        or its chip's name.
     """
     check_choice("opensarship labels", labels, ("type", "elaborated_type"))
-    size, origin = drawn_splits.checked_size(chip_size), ", ".join(map(str, source))
+    size, origin = chip_files.checked_size(chip_size), ", ".join(map(str, source))
     product, channels = protocol[:3].upper(), 1 if protocol.endswith("_vv") else 2
     ships, unused = _find(source, origin)
 
@@ -85,11 +90,11 @@ def load(
         f"Ships with no {labels}", [s.file for s in ships if not getattr(s, labels)]
     )
     ships = [ship for ship in ships if getattr(ship, labels)]
-    class_names, rare = drawn_splits.common_classes(
+    class_names, rare = chip_files.common_classes(
         [getattr(ship, labels) for ship in ships], [s.vessel for s in ships], origin, "vessels"
     )
     ships = [ship for ship in ships if getattr(ship, labels) in class_names]
-    files, scenes, types, finer_types, vessels, incidences = zip(*ships, strict=True)
+    files, scenes, types, finer_types, vessels, depressions = zip(*ships, strict=True)
     scene_by_file = dict(zip(files, scenes, strict=True))
 
     def read(entry: Entry) -> np.ndarray:
@@ -100,13 +105,13 @@ def load(
         "scene": [scene.name for scene in scenes],
         "type": types,
         "elaborated_type": finer_types,
-        "incidence_deg": np.array(incidences, np.float32),
+        "depression_deg": np.array(depressions, np.float32),
         "group": vessels,
     }
-    x = drawn_splits.read_chips(source, files, read, (*size, channels))
-    whole = drawn_splits.labelled(x, types if labels == "type" else finer_types, class_names, meta)
+    x = chip_files.read_chips(source, files, read, (*size, channels))
+    whole = chip_files.labelled(x, types if labels == "type" else finer_types, class_names, meta)
     return Dataset(
-        *hold_out(whole, drawn_splits.TEST_FRACTION, seed=seed),
+        *hold_out(whole, chip_files.TEST_FRACTION, seed=seed),
         class_names,
         name="opensarship",
         protocol=protocol,
@@ -116,7 +121,8 @@ def load(
             "groups": f"{len(set(vessels)):,} vessels, by MMSI",
         },
         unused=rare + unused,
-        geometry=signal.Geometry(_PIXEL_M[product], "bottom"),
+        geometry=_GEOMETRY[product],
+        options={"stored": {"largest_side": _LARGEST_SIDE}},
     )
 
 
@@ -152,7 +158,7 @@ def _find(source: list[Path], origin: str) -> tuple[list[_Ship], list[str]]:
         fields = lists[scene].get(place, {})
         mmsi, finer = fields.get("MMSI", ""), fields.get("Elaborated_type", "")
         vessel = mmsi if is_vessel_number(mmsi) else f"{scene.name}_x{place[0]}_y{place[1]}"
-        finer = "" if finer.lower() in ("nan", "null", "-") else finer
-        incidence = drawn_splits.number(fields.get("Incidence", ""))
-        ships.append(_Ship(file, scene, kind, finer, vessel, incidence))
+        finer = "" if finer.lower() in ("na", "nan", "null", "-") else finer
+        depression = 90 - chip_files.number(fields.get("Incidence", ""))
+        ships.append(_Ship(file, scene, kind, finer, vessel, depression))
     return ships, [line for what, paths in others.items() for line in passed_over(what, paths)]

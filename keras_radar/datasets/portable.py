@@ -1,6 +1,7 @@
 """A whole dataset in one `.npz` file, which plain NumPy reads too."""
 
 import json
+import struct
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,11 +11,15 @@ import numpy as np
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.errors import DataError
 from keras_radar.io.limits import reading
+from keras_radar.io.memory import is_large
 from keras_radar.io.tree import Entry, File
+from keras_radar.signal import Geometry
 
 FORMAT_VERSION = 1
 HEADER = "keras_radar"
 """The array that only a converted file has."""
+
+_PADDING_FIELD = 0xD935  # The number that other aligning tools give their extra field.
 
 
 def write(data: Dataset, path: Path) -> None:
@@ -31,20 +36,32 @@ def write(data: Dataset, path: Path) -> None:
         "snr_db": None if data.snr_db is None else float(data.snr_db),
         "clutter": data.clutter,
         "published": data.published,
+        "geometry": data.geometry.known,
     }
     arrays = {HEADER: json.dumps(header), "class_names": data.class_names, "range_m": data.range_m}
     for side, split in (("train", data.train), ("test", data.test)):
         arrays |= {f"x_{side}": split.x, f"y_{side}": split.y, f"clean_{side}": split.clean}
         arrays |= {f"meta_{side}.{name}": values for name, values in split.meta.items()}
     # NumPy's own writer compresses at a level that takes many times as long, for little gain.
-    method = zipfile.ZIP_DEFLATED if _packs_well(data.test.x) else zipfile.ZIP_STORED
+    packs = not is_large(data.train.x.nbytes + data.test.x.nbytes) and _packs_well(data.test.x)
+    method = zipfile.ZIP_DEFLATED if packs else zipfile.ZIP_STORED
     with zipfile.ZipFile(path, "w", method, compresslevel=1) as zipped:
         for name, values in arrays.items():
             if values is not None:
                 array = np.asarray(values)
-                with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
+                info = f"{name}.npy" if packs else _aligned(f"{name}.npy", zipped.start_dir)
+                with zipped.open(info, "w", force_zip64=True) as member:
                     plain = array.astype(str) if array.dtype.hasobject else array
                     np.lib.format.write_array(member, plain, allow_pickle=False)
+
+
+def _aligned(name: str, start: int) -> zipfile.ZipInfo:
+    """Pads the header of a member at `start`, so that its array can be mapped where it lies."""
+    info = zipfile.ZipInfo(name)
+    info.CRC = 0
+    padding = -(start + len(info.FileHeader(zip64=True)) + 4) % np.lib.format.ARRAY_ALIGN
+    info.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
+    return info
 
 
 def _packs_well(x: np.ndarray) -> bool:
@@ -79,6 +96,7 @@ def read(origin: str, arrays: dict[str, np.ndarray]) -> Dataset:
             arrays["class_names"].tolist(),
             protocol="given" if len(arrays["y_train"]) else "test_only",
             range_m=arrays.get("range_m"),
+            geometry=Geometry(**header.get("geometry", {})),
             options={"converted_from": header["converted_from"]},
             reading={"samples": "as they were converted, with their labels, split and groups"},
             **{key: header[key] for key in ("simulated", "snr_db", "clutter", "published")},

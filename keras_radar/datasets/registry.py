@@ -76,6 +76,7 @@ _MSTAR_PROTOCOLS = (
     "version",
     "confusers",
 )
+_ATRNET_QUAD_PROTOCOLS = ("soc", "scene", "depression", "azimuth", "band")
 
 DATASETS = {
     "sim_hrrp": DatasetSpec(
@@ -107,6 +108,21 @@ DATASETS = {
         ("synthetic_to_measured", "measured"),
         "chips",
         file_names=r"\w+_elevdeg_\d+_azcenter_",
+    ),
+    "atrnet": DatasetSpec(
+        "ATRNet-STAR: measured chips of 40 vehicles, 8-bit or quad-pol",
+        (
+            *("soc", "soc50", "scene", "depression", "azimuth", "band", "polarisation"),
+            *(f"{protocol}_quad" for protocol in _ATRNET_QUAD_PROTOCOLS),
+        ),
+        "chips",
+        file_names=r"(x|ku)_([hv]{2}|quad)_\d+_\d+_\d+\.",
+    ),
+    "atrnet_hrrp": DatasetSpec(
+        "Polarimetric range profiles of ATRNet-STAR's chips",
+        _ATRNET_QUAD_PROTOCOLS,
+        "profiles",
+        file_names=r"(x|ku)_quad_\d+_\d+_\d+\.",
     ),
     "opensarship": DatasetSpec(
         "OpenSARShip: Sentinel-1 chips of ships, in VH and VV",

@@ -8,9 +8,9 @@ import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets import speckle
+from keras_radar.datasets.chip_files import TEST_FRACTION, common_classes, labelled, passed_over
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.copies import equal_pairs
-from keras_radar.datasets.drawn_splits import TEST_FRACTION, common_classes, labelled, passed_over
 from keras_radar.datasets.splitting import draw, joined
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.images import IMAGE_SUFFIXES, read_image

@@ -48,7 +48,7 @@ def plan_setup(setup: Setup, spec: DataSpec, budget: Budget, seed: int) -> Plann
     entrant = Entrant(model=setup.model, recipe=setup.recipe, options=options)
     repeats = 1 if setup.model in DETERMINISTIC else budget.repeats
     one = entrant.configure(data, "paper", {"validation_fraction": 0.0}, repeats=repeats, seed=seed)
-    takes, name = "chips" if data.kind == "chip" else "profiles", one.recipe_name
+    takes, name = "chips" if data.has_chips else "profiles", one.recipe_name
     epochs = budget.epochs_for(setup.model, name, takes, one.recipe.epochs_for(len(data.train)))
     recipe = one.recipe if one.model.is_classical else one.recipe.with_options(epochs=epochs)
     changed = _changed(recipe.model_options, one.model.defaults)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from keras_radar import datasets
-from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets import Dataset, Split, store
 from keras_radar.datasets.dome_protocols import with_noise
 from keras_radar.errors import DataError
 from keras_radar.runs.folders import settings_hash
@@ -97,6 +97,11 @@ def _thinned(split: Split, per_class: int) -> Split:
     return split.take(np.concatenate(spread))
 
 
+def _weighted_sums(x: np.ndarray) -> np.ndarray:
+    flat = x.reshape(len(x), -1)
+    return np.abs(np.einsum("ij,j->i", flat, 1 + np.arange(flat.shape[1]) % 251, dtype=float))
+
+
 def _content(data: Dataset) -> str:
     """Hashes the labels, and four digits of a weighted sum over each class's samples.
 
@@ -105,9 +110,7 @@ def _content(data: Dataset) -> str:
     """
     summary: list[Any] = [data.class_names, data.train.x.shape]
     for split in (data.train, data.test):
-        flat = split.x.reshape(len(split), -1)
-        weights = 1 + np.arange(flat.shape[1]) % 251
-        sums = np.abs(np.einsum("ij,j->i", flat, weights, dtype=float))
+        sums = store.apply(_weighted_sums, split.x)
         groups = np.unique(split.meta.get("group", []), return_index=True)[1]
         summary += [sorted(groups.tolist())] if len(groups) else []
         summary += [split.y.tolist(), [f"{total:.3e}" for total in np.bincount(split.y + 1, sums)]]

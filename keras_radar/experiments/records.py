@@ -68,7 +68,7 @@ def measure(all_settings: Settings, trained: Trained) -> Outcome:
         record["stages"] = _stages(
             [{"epoch": 0, **_scores(first, data, untrained)}, *trained.histories[0]]
         )
-    if "curves" in keeps and data.kind != "chip":
+    if "curves" in keeps and not data.has_chips:
         record["profiles"] = _profiles(data, first, outputs[0])
     if "examples" in keeps and not settings["model_options"]:
         index, points = tsne(outputs[0]["embedding"], seed=settings["seed"])

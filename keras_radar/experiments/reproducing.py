@@ -147,7 +147,7 @@ def _plan(
     left_out: dict[str, None] = {}
     for name, experiment in experiments.items():
         spec = _data_spec(dataset, experiment.takes, options, budget)
-        if (spec.read().kind == "chip") != (experiment.takes == "chips"):
+        if spec.read().has_chips != (experiment.takes == "chips"):
             left_out[f"{name} takes {experiment.takes}, which {spec.name} does not hold."] = None
             continue
         plans[name], lacking = {}, set()

@@ -8,7 +8,7 @@ from typing import IO
 from keras_radar.errors import DataError, KerasRadarError
 
 MAX_ARRAY_BYTES = 2**34
-"""The most that the arrays of one file may take in memory."""
+"""The most that the arrays of one file may take, unless they lie in it uncompressed as NumPy's."""
 
 MAX_EXPANSION = 500
 """How many times its own size a file may unpack to. Measured data packs by less than ten."""

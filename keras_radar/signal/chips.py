@@ -1,5 +1,7 @@
 """The middle of SAR chips, and their range profiles. Rows are range: a cell for each."""
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -97,7 +99,11 @@ def chip_to_profile(chips: ArrayLike, *, columns: int | None = 64) -> np.ndarray
 
 
 def chip_to_looks(
-    chips: ArrayLike, *, columns: int | None = 64, band_share: float = MSTAR_BAND_SHARE
+    chips: ArrayLike,
+    *,
+    columns: int | None = 64,
+    band_share: float = MSTAR_BAND_SHARE,
+    windows: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
     """Returns the single-look profiles that a complex chip was formed from.
 
@@ -108,6 +114,8 @@ def chip_to_looks(
         chips: Complex pixels, `(..., rows, columns)` with or without a last axis of 1.
         columns: How many central columns to use; `None` for all. Each gives `band_share` looks.
         band_share: The share of the spectrum that holds signal, along either axis.
+        windows: The weighting of the centred spectrum along the rows and the columns that are
+            used, 0 outside the band. It replaces MSTAR's.
 
     Returns:
         complex64 `(..., looks, rows)`, in order across the aperture.
@@ -118,14 +126,52 @@ def chip_to_looks(
             f"Single looks need complex pixels, but the chips are {chips.dtype}. Read native "
             "chips, or use chip_to_profile, which needs no phase."
         )
-    along, across = (chip_window(size, band_share) for size in chips.shape[-2:])
-    # Along either axis these steps are one small matrix, which is far faster than the transforms.
+    along, across = windows or (chip_window(size, band_share) for size in chips.shape[-2:])
+    if (len(along), len(across)) != chips.shape[-2:]:
+        raise DataError(
+            f"The windows have {len(along)} and {len(across)} weights, but the chips "
+            f"{chips.shape[-2]} rows and {chips.shape[-1]} columns. Give one weight for each."
+        )
+    to_looks, unweighted = _look_matrices(tuple(along.tolist()), tuple(across.tolist()))
+    return to_looks @ chips.astype(np.complex64, copy=False).swapaxes(-1, -2) @ unweighted
+
+
+@functools.lru_cache(4)
+def _look_matrices(*windows: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Along either axis the steps are one small matrix, which is far faster than the transforms."""
+    along, across = map(np.array, windows)
     fourier = np.fft.fftshift(np.fft.fft(np.fft.ifftshift(np.eye(len(across)), 0), axis=0), 0)
-    to_looks = fourier[across > 0] / across[across > 0, None]
+    # A squint moves the band, which may then wrap around the spectrum's ends.
+    bins = np.roll(np.arange(len(across)), -np.argmin(across))
+    bins = bins[across[bins] > 0]
     gains = np.divide(1, along, out=np.zeros_like(along), where=along > 0)
     unweighted = np.fft.ifft(np.fft.fft(np.eye(len(along))) * np.fft.ifftshift(gains))
-    looks = to_looks.astype(np.complex64) @ chips.astype(np.complex64, copy=False).swapaxes(-1, -2)
-    return looks @ unweighted.astype(np.complex64)
+    return (fourier[bins] / across[bins, None]).astype(np.complex64), unweighted.astype(
+        np.complex64
+    )
+
+
+def spread_looks(count: int, available: int) -> np.ndarray:
+    """Returns the places of `count` looks that are spread evenly over an aperture's."""
+    check_range("looks", count, 1, available, whole=True)
+    return ((np.arange(count) + 0.5) * available / count).astype(np.int32)
+
+
+def measured_windows(chips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the `windows` of `chip_to_looks`, for complex chips `(..., rows, columns)`.
+
+    The ground's spectrum is flat, so what the chips' spectra have in common is the weighting.
+    The band ends where it falls 20 dB below its peak.
+    """
+    windows = []
+    for axis, other in ((-2, -1), (-1, -2)):
+        power = np.square(np.abs(np.fft.fftshift(np.fft.fft(chips, axis=axis), axis)), dtype=float)
+        # The median over the lines passes over the few that cross the target.
+        usual = np.median(power, axis=other).reshape(-1, chips.shape[axis])
+        usual /= np.maximum(usual.mean(axis=1, keepdims=True), 1e-300)
+        window = np.sqrt(usual.mean(axis=0) / max(usual.mean(axis=0).max(), 1e-300))
+        windows.append(np.where(window > 0.1, window, 0).astype(np.float32))
+    return windows[0], windows[1]
 
 
 def chip_window(size: int, band_share: float = MSTAR_BAND_SHARE) -> np.ndarray:

@@ -1,3 +1,4 @@
+from .atrnet import write_atrnet as write_atrnet
 from .bodywork import Vehicle as Vehicle
 from .chips import ChipRadar as ChipRadar
 from .chips import simulate_chips as simulate_chips

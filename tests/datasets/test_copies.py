@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from keras_radar.datasets import Split, hold_out
+from keras_radar.auditing.leaks import check_near_duplicates
+from keras_radar.datasets import Dataset, Split, hold_out
 from keras_radar.datasets.copies import equal_pairs, near_pairs
 
 
@@ -13,7 +14,9 @@ def twins(shape, count=600):
     return np.concatenate([x, again]).astype(np.float32), np.arange(2 * count) % count % 3
 
 
-@pytest.mark.parametrize("shape", [(48, 1), (40, 3, 2), (40, 40, 1), (16, 16, 2)])
+@pytest.mark.parametrize(
+    "shape", [(48, 1), (40, 3, 2), (40, 2, 2), (40, 40, 1), (16, 16, 2), (24, 24, 3, 2)]
+)
 def test_near_copies_are_found_and_nothing_else(shape):
     x, y = twins(shape)
     assert np.unique(near_pairs(x, y), axis=1).T.tolist() == [[at, at + 600] for at in range(600)]
@@ -47,3 +50,17 @@ def test_chips_in_another_grey_scale_with_coarse_levels_are_copies():
     regraded = np.round(4 * np.log1p(np.abs(x + rng.normal(0, 0.3, x.shape))))
     pairs = near_pairs(np.concatenate([x, regraded]).astype(np.float32), np.arange(180) % 3)
     assert np.unique(pairs, axis=1).T.tolist() == [[at, at + 90] for at in range(90)]
+
+
+@pytest.mark.parametrize("channels", [(1,), (2,), (3, 2)])
+def test_a_copy_that_was_cut_elsewhere_is_kept_with_its_chip_and_flagged(channels):
+    scenes = np.random.default_rng(0).rayleigh(1, (60, 60, 60, *channels)).astype(np.float32)
+    scenes[:, 28:31, 28:31] += 9  # All have one outline.
+    y = np.arange(60) % 3
+    chips, recut = scenes[:, :48, :48], 5 * scenes[:20, 7:55, 11:59] ** 0.8
+    pairs = near_pairs(np.concatenate([chips, recut]), np.r_[y, y[:20]])
+    assert np.unique(pairs, axis=1).T.tolist() == [[at, at + 60] for at in range(20)]
+    train, test = Split(chips[:40], y[:40]), Split(np.r_[recut, chips[40:]], np.r_[y[:20], y[40:]])
+    found = check_near_duplicates(Dataset(train, test, ["a", "b", "c"]))
+    assert found["pairs"] == [{"test": f"[{at}]", "train": f"[{at}]"} for at in range(20)]
+    assert (found["status"], found["count"]) == ("alarm", 20)

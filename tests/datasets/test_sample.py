@@ -48,6 +48,19 @@ def test_a_missing_class_names_the_download(tree):
         load("sample", tree / "mat_files")
 
 
+def test_a_copy_of_some_classes_loads_and_says_so(tree):
+    for target in CLASSES[:8]:
+        for kind in ("synth", "real"):
+            shutil.rmtree(tree / f"mat_files/{kind}/{target}")
+    with pytest.warns(DataWarning, match="2 of SAMPLE's 10 classes, without 2s1, bmp2"):
+        data = load("sample", tree / "mat_files")
+    assert (data.class_names, data.test.y.tolist()) == (["t72", "zsu23"], [0, 1])
+    assert data.published["test"] == {"t72": 52, "zsu23": 58}
+    shutil.rmtree(tree / "mat_files/synth")
+    with pytest.raises(DataError, match="give --protocol measured"):
+        load("sample", tree / "mat_files")
+
+
 def test_the_real_file_lies_as_its_mstar_chip_does(real_data, mstar_discs):
     chip = np.abs(read_sample(next((real_data / "other").glob("2s1_real_*.mat"))))
     rendering = central(read_image(next(mstar_discs.rglob("2S1/HB15138.*"))))

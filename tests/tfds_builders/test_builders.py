@@ -14,6 +14,7 @@ from PIL import Image
 from keras_radar import datasets, simulation
 from keras_radar.datasets import afrl_hrrp, sample, sim_hrrp, sim_sar
 from keras_radar.errors import DataError, DataWarning, OptionError
+from tests.datasets import public_files
 from tests.made_up_files import write_native
 
 tfds = pytest.importorskip("tensorflow_datasets")
@@ -63,9 +64,13 @@ def sources(tmp_path_factory):
         simulation.Vehicle(name, seed=i) for i, name in enumerate(afrl_hrrp.CLASS_NAMES[:2])
     ]
     simulation.write_domes(root / "afrl_hrrp", vehicles, azimuth_deg=np.arange(360), radar=radar)
-    return {
-        name: root / name.replace("mstar_hrrp", "mstar") for name in NAMES if "sim_" not in name
-    }
+    looks = {"depressions_deg": [15], "azimuths_deg": [0, 90], "settings": ["SOC_40classes"]}
+    simulation.write_atrnet(root / "atrnet", vehicles, **looks)
+    public_files.write_opensarship(root / "opensarship")
+    public_files.write_fusar_ship(root / "fusar_ship")
+    public_files.write_sar_acd(root / "sar_acd")
+    folders = {"mstar_hrrp": "mstar", "atrnet_hrrp": "atrnet"}
+    return {name: root / folders.get(name, name) for name in NAMES if "sim_" not in name}
 
 
 def build(name, data_dir, source=None, file_format=None, **config):
@@ -79,6 +84,8 @@ def assert_same(built, direct):
     assert built.fingerprint == direct.fingerprint
     for field in ("class_names", "protocol", "simulated", "snr_db", "clutter", "published"):
         assert getattr(built, field) == getattr(direct, field)
+    assert built.geometry == direct.geometry
+    assert built.options.get("stored") == direct.options.get("stored")
     np.testing.assert_array_equal(built.range_m, direct.range_m)
     for ours, theirs in ((built.train, direct.train), (built.test, direct.test)):
         np.testing.assert_equal(ours.meta, theirs.meta)
@@ -127,6 +134,14 @@ def test_a_build_gives_what_load_gives(name, sources, tmp_path, monkeypatch):
     assert ("profile" in builder.info.description) == name.endswith("hrrp")
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
     assert_same(datasets.load(f"tfds:{name}"), datasets.load(name, sources.get(name)))
+
+
+@pytest.mark.parametrize("config", ["atrnet/soc_quad", "sar_acd/random"])
+def test_a_config_of_another_shape_or_other_facts_builds_too(config, sources, tmp_path):
+    name, protocol = config.split("/")
+    build(config, tmp_path, sources[name], "array_record")
+    direct = datasets.load(name, sources[name], protocol)
+    assert_same(datasets.load(f"tfds:{config}", tmp_path), direct)
 
 
 @pytest.mark.parametrize("name", ["afrl_hrrp", "mstar"])

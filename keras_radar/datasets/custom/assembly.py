@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.datasets.custom.files import Unused
 from keras_radar.datasets.custom.labels import same_classes
@@ -39,7 +40,7 @@ def assemble(
     # Splits that came as two arrays are not copied.
     sizes = list(map(len, batches))
     is_parted = len(sizes) == 2 and (splits == np.repeat(["train", "test"], sizes)).all()
-    x = batches[0] if is_parted or not batches[1:] else np.concatenate(batches, dtype=np.float32)
+    x = batches[0] if is_parted or not batches[1:] else store.concatenate(batches)
 
     def of_parts(key: str) -> str:
         return listed(
@@ -60,7 +61,7 @@ def assemble(
     for at, name in enumerate(("train", "test")):
         rows = np.flatnonzero(splits == name)
         index = slice(rows[0], rows[-1] + 1) if len(rows) and np.ptp(rows) < len(rows) else rows
-        samples = (batches[at] if is_parted else x[index]).astype(np.float32, copy=False)
+        samples = store.as_float32(batches[at] if is_parted else store.take(x, index))
         meta = {key: column[index] for key, column in (table.meta | grouped).items()}
         both.append(Split(samples, table.y[index], meta))
     train, test = both

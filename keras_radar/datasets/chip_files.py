@@ -1,4 +1,4 @@
-"""What the public datasets that have no official split share."""
+"""What the readers of public datasets with a file for each chip share."""
 
 import collections
 import warnings
@@ -15,6 +15,7 @@ from keras_radar.io.limits import MAX_CHIP_SIDE
 from keras_radar.io.tree import Entry, revisit
 
 TEST_FRACTION = 0.2
+"""The share that is drawn for the test where a dataset has no official split."""
 
 LEAST_GROUPS = 5
 """The fewest vessels or images of a class that is kept: one to test on, and four to train on."""
