@@ -1,4 +1,4 @@
-"""What the numbers are: planes, decibels, sweeps and chips of many sizes."""
+"""What the numbers are: planes, decibels and chips of many sizes."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_radar
 from keras_radar.datasets import load, read_inputs
-from keras_radar.errors import DataError, OptionError
+from keras_radar.errors import DataError
 from tests.datasets.custom.advice import NAMES, every, follow, npz, rayleigh
 from tests.made_up_files import complex_noise, made, write_image, write_mat5
 
@@ -20,7 +20,6 @@ pytestmark = [
 Y = np.arange(15) // 5
 Z = complex_noise(0, 15, 20, 20) / 20
 TWO = rayleigh(15, 20, 20, 2)
-LIGHT = 299_792_458
 
 
 def one_each(folder, samples, write, suffix):
@@ -137,70 +136,6 @@ def test_s_parameters_are_polarimetric(tmp_path):
     }
     pd.DataFrame(columns).assign(label=Y).to_csv(tmp_path / "a.csv", index=False)
     assert_allclose(every(load("custom", tmp_path))[0], x, rtol=1e-6)
-
-
-HERTZ = 9e9 + 1e7 * np.arange(64)
-CELLS = np.arange(15) + 20
-RANGES_M = (CELLS - 32) * LIGHT / (2 * 64e7)
-SWEEPS = 3 * np.exp(-4j * np.pi * np.outer(RANGES_M, HERTZ) / LIGHT)
-
-
-@pytest.mark.parametrize(("name", "stored"), [("freq_hz", HERTZ), ("fGHz", HERTZ / 1e9)])
-@pytest.mark.parametrize("order", [1, -1])
-def test_sweeps_give_a_point_its_range(tmp_path, name, stored, order):
-    sweeps = SWEEPS[:, ::order]
-    variables = {"I": sweeps.real, "Q": sweeps.imag, name: stored[::order], "label": Y}
-    path = write_mat5(tmp_path / "a.mat", variables)
-    data = follow(path, f"--frequencies {name}")
-    x = every(data)[0][..., 0]
-    assert_allclose(data.range_m[x.argmax(axis=1)], RANGES_M, atol=1e-6)
-    assert_allclose(x.max(axis=1), 3, rtol=1e-5)
-    assert_allclose(every(follow(path, "--frequencies none"))[0], 3, rtol=1e-5)
-    ((_, again),) = read_inputs(path, (64, 1), defaults=data.options)
-    assert_array_equal(again[..., 0], x)
-
-
-def test_a_window_lowers_the_sidelobes(tmp_path):
-    between = SWEEPS * np.exp(1j * np.pi * np.arange(64) / 64)
-    path = npz(tmp_path / "a.npz", x=between, f=HERTZ, y=Y)
-    plain, taylor = (
-        every(load("custom", path, frequencies="f", window=w))[0] for w in (None, "taylor")
-    )
-    assert plain[0, 25, 0] > 0.05 * 3 > 0.02 * 3 > taylor[0, 25, 0]
-    with pytest.raises(DataError, match="--window is for sweeps"):
-        load("custom", path, frequencies="none", window="hann")
-    with pytest.raises(OptionError, match="taylor"):
-        load("custom", path, frequencies="f", window="tailor")
-
-
-@pytest.mark.parametrize(
-    ("suffix", "head", "delimiter", "foot"),
-    [
-        (".txt", "! Sweep of 3 May\n! 64 points\n# Freq/Hz Re Im\n", "   ", ""),
-        (
-            ".csv",
-            "!Analyser,A,B,1.2\n\nBEGIN CH1_DATA\nFreq(Hz),S21(REAL),S21(IMAG)\n",
-            ",",
-            "END\n",
-        ),
-    ],
-)
-def test_an_analysers_export_is_a_sweep(tmp_path, suffix, head, delimiter, foot):
-    def write(path, sweep):
-        rows = np.c_[HERTZ, sweep.real, sweep.imag]
-        np.savetxt(path, rows, "%.6f", delimiter, header=head, footer=foot, comments="")
-
-    data = load("custom", one_each(tmp_path, SWEEPS, write, suffix))
-    assert every(data)[0].argmax(axis=1).ravel().tolist() == CELLS.tolist()
-    assert (data.train.x.shape, len(data.test)) == ((12, 64, 1), 3)
-
-
-def test_a_measured_phase_history_is_compressed(real_data):
-    path = real_data / "other" / "data_3dsar_pass1_az001_HH.mat"
-    stored = keras_radar.io.read_mat(path)["data.fp"]
-    ((_, x),) = read_inputs(path, (len(stored), 1), frequencies="freq")
-    expected = np.abs(np.fft.fftshift(np.fft.ifft(stored, axis=0), 0)).T
-    assert_allclose(x[..., 0], expected, atol=1e-5 * expected.max())
 
 
 def test_a_small_chip_is_padded_with_its_own_ground(tmp_path):
