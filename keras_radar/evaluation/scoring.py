@@ -10,7 +10,7 @@ import keras
 import numpy as np
 
 from keras_radar.datasets import Dataset, Split
-from keras_radar.datasets.geometry import at_geometry
+from keras_radar.datasets.geometry import at_geometry, size_at
 from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.evaluation.metrics import accuracy_interval, score
@@ -69,7 +69,7 @@ def split_answers(
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `member_answers`, each sample judged with `views - 1` others of its target."""
     model = members[0]
-    _check_fit(model, split)
+    _check_fit(model, split.x.shape[1:])
     if takes_views(model):
         if views not in (1, model.num_views):
             raise OptionError(f"{model.name} takes {model.num_views} views. Leave --views out.")
@@ -147,7 +147,10 @@ def score_models(
     each one's accuracy. `"ensemble_accuracy"` and the other scores are of their averaged
     probabilities. `"left_out"` counts the samples that `leave_out_trained` dropped.
     """
-    _check_fit(members[0], data.test)
+    shape, record = data.test.x.shape[1:], joint_record(members)
+    if record and data.has_chips:
+        shape = (*size_at(shape, data.geometry, record.geometry), *shape[2:])
+    _check_fit(members[0], shape)
     class_count(members[0])
     data, left_out = leave_out_trained(members, data, keep=keep_trained)
     labels = labels_for(members[0], data)
@@ -197,6 +200,6 @@ def score_answers(
     return result
 
 
-def _check_fit(model: keras.Model, split: Split) -> None:
+def _check_fit(model: keras.Model, shape: tuple[int, ...]) -> None:
     views = [model.num_views] if takes_views(model) else []
-    check_input_shape(model, (*views, *split.x.shape[1:]))
+    check_input_shape(model, (*views, *shape))

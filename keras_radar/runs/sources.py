@@ -157,10 +157,13 @@ def read_again(data: datasets.Dataset, reading: dict[str, Any]) -> datasets.Data
     if not (from_files and (lacks or _differs(data, reading.get("expected") or Expected()))):
         return data
     options["protocol"] = data.protocol
-    with contextlib.suppress(KerasRadarError):
-        # A dataset that was changed after its loading is the user's own work.
-        if datasets.load("custom", **options).fingerprint == data.fingerprint:
-            return datasets.load("custom", **options, defaults=reading)
+    # The size that the reader chose by itself gives way to the model's.
+    unsized = {name: value for name, value in options.items() if name != "chip_size"}
+    for given in [unsized] + [options] * (options != unsized):
+        with contextlib.suppress(KerasRadarError):
+            # A dataset that was changed after its loading is the user's own work.
+            if datasets.load("custom", **given).fingerprint == data.fingerprint:
+                return datasets.load("custom", **given, defaults=reading)
     return data
 
 

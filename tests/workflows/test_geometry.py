@@ -3,6 +3,7 @@
 import dataclasses
 import json
 
+import keras
 import numpy as np
 import pytest
 
@@ -11,16 +12,11 @@ from keras_radar import datasets
 from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.geometry import training_geometry
 from keras_radar.errors import DataError
-from keras_radar.runs.sources import recorded_geometry
+from keras_radar.runs.sources import load_model, recorded_geometry
 from keras_radar.signal import Geometry
 from tests.made_up_files import complex_noise
 
 Y = np.arange(60, dtype=np.int32) % 3
-
-
-@pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    monkeypatch.setattr("keras_radar.runs.scoring.run_report", lambda *_: "")
 
 
 def bars(seed, pixel_m=0.2, depression_deg=17, side=48):
@@ -42,7 +38,7 @@ def run(tmp_path_factory):
 
 
 def test_train_projects_the_test_split_to_the_training_depression(run):
-    assert recorded_geometry(keras_radar.load_run(run.folder).model) == Geometry(0.2, "bottom", 17)
+    assert recorded_geometry(load_model(run.folder)) == Geometry(0.2, "bottom", 17)
     assert run.accuracy > 0.95
     unstated = dataclasses.replace(bars(1, 0.2, 47), meta={})
     assert keras_radar.evaluate(run, Dataset(bars(0), unstated, list("012")))["accuracy"] < 0.5
@@ -79,15 +75,15 @@ def test_training_at_many_depressions_records_none():
     assert geometry(15, 30, 45) == Geometry()
 
 
+@pytest.mark.filterwarnings("ignore:The model has no record")
 def test_a_model_of_amplitudes_still_takes_its_dual_pol_files(tmp_path):
-    z = complex_noise(0, 60, 32, 2)
-    z[np.arange(60), 8 * Y] += 20
-    np.savez(path := tmp_path / "a.npz", x=np.abs(z), y=Y)
-    earlier = keras_radar.train("lda", datasets.load("custom", path), out=tmp_path / "run")
-    np.savez(path, x=z, y=Y)
-    assert (
-        keras_radar.predict(earlier, path)[7] | {"source": "[7]"}
-        == keras_radar.predict(earlier, np.abs(z))[7]
-    )
+    z = complex_noise(0, 60, 6, 2)
+    z[np.arange(60), 2 * Y] = -20j
+    np.savez(path := tmp_path / "a.npz", x=z, y=Y)
+    pooling = keras.layers.Flatten(), keras.layers.Dense(3, use_bias=False)
+    model = keras.Sequential([keras.Input((6, 2)), *pooling])
+    model.set_weights([np.eye(3).repeat(4, axis=0)])
+    model.class_names = list("012")
+    assert [int(answer["label"]) for answer in keras_radar.predict(model, path)] == Y.tolist()
     assert (data := datasets.load("custom", path)).kind == "dual_polarimetric"
-    assert keras_radar.evaluate(earlier, data)["accuracy"] == earlier.accuracy
+    assert keras_radar.evaluate(model, data)["accuracy"] == 1
