@@ -101,6 +101,17 @@ def build_tfds(n: int, path: Path, images: Path) -> None:
     Builder(config="soc", data_dir=path).download_and_prepare(download_config=config)
 
 
+def write_scene(n: int, path: Path) -> None:
+    """Writes speckle of `n` pixels a side, with a bright block in each million pixels."""
+    rng = np.random.default_rng(0)
+    scene = np.lib.format.open_memmap(path, "w+", np.float32, (n, n))
+    for top in range(0, n, 1000):
+        strip = scene[top : top + 1000]
+        strip[:] = np.sqrt(rng.standard_exponential(strip.shape, np.float32))
+        for left in range(300, n, 1000):
+            strip[290:310, left - 16 : left + 16] *= 6
+
+
 def write_grid(n: int, path: Path) -> None:
     """Writes a grid of two points."""
     path.write_text(f"[grid]\nlearning_rate = {LEARNING_RATES}\n")
@@ -143,6 +154,7 @@ MAKERS: dict[str, tuple[Callable[..., None], *tuple[str, ...]]] = {
     "native": (write_native,),
     "soc.txt": (list_soc, "discs"),
     "built": (build_tfds, "images"),
+    "scene.npy": (write_scene,),
     "grid.toml": (write_grid,),
     "model.keras": (write_model,),
     "wide.keras": (write_wide_model,),

@@ -309,3 +309,36 @@ def audit(model: str, path: str) -> None:
     figure = Figure()
     figure.subplots().scatter(points[:, 0], points[:, 1], c=y[:500])
     figure.savefig("out.png")
+
+
+def cfar(scene: np.ndarray) -> np.ndarray:
+    """Returns the targets' centres, by a two-parameter CFAR with the windows that ours has."""
+    from scipy import ndimage
+
+    def ring(x: np.ndarray) -> np.ndarray:
+        outer, guard = (ndimage.uniform_filter(x, side) * side**2 for side in (184, 88))
+        return (outer - guard) / (184**2 - 88**2)
+
+    local = ndimage.uniform_filter(scene, 8)
+    level = ring(local)
+    labels, _ = ndimage.label(local > level + 6 * np.sqrt(ring(local * local) - level * level))
+    boxes = ndimage.find_objects(labels)
+    return np.array([[(side.start + side.stop) // 2 for side in box] for box in boxes])
+
+
+def detect(path: str) -> None:
+    """Finds, classifies, lists and draws the targets of a scene."""
+    from matplotlib.figure import Figure
+
+    scene = np.load(path)
+    centres = np.clip(cfar(scene), 40, np.array(scene.shape) - 40)
+    chips = np.array([scene[r - 40 : r + 40, c - 40 : c + 40, None] for r, c in centres])
+    model = keras_radar.models.from_preset("sarnet_mstar")
+    labels = model.predict(chips, _BATCH_SIZE, verbose=0).argmax(axis=1)
+    np.savetxt("detections.csv", np.c_[centres, labels], "%d", ",")
+    figure, step = Figure(figsize=(14, 14)), len(scene) // 1500 + 1
+    axes = figure.subplots()
+    axes.imshow(np.log(scene[::step, ::step] + 0.01), cmap="gray")
+    for (row, column), label in zip(centres / step, labels, strict=True):
+        axes.text(column, row, model.class_names[label], color="yellow")
+    figure.savefig("out.png")

@@ -20,6 +20,7 @@ from .search.hypermodel import HyperModel as HyperModel
 from .search.records import Search as Search
 from .workflows.auditing import audit as audit
 from .workflows.converting import convert as convert
+from .workflows.detecting import detect as detect
 from .workflows.evaluating import evaluate as evaluate
 from .workflows.explaining import explain as explain
 from .workflows.exporting import export as export

@@ -23,6 +23,7 @@ COMMANDS = (
     "compare",
     "evaluate",
     "predict",
+    "detect",
     "explain",
     "audit",
     "export",

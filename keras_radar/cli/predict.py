@@ -11,6 +11,19 @@ from keras_radar.cli.options import CodeOption, ModelArgument
 from keras_radar.cli.output import JsonFlag, print_json_list
 from keras_radar.files import csv_text
 
+UnknownFlag = Annotated[
+    bool | None,
+    typer.Option(
+        "--unknown/--no-unknown",
+        help='Answer "unknown" to samples unlike the training data, or always name a class.',
+        show_default=False,
+    ),
+]
+RejectRateOption = Annotated[
+    float | None,
+    typer.Option(metavar="R", help='The share of ordinary samples to call "unknown": 0.01.'),
+]
+
 
 @with_layout
 def command(
@@ -22,18 +35,15 @@ def command(
     fuse: Annotated[
         bool, typer.Option("--fuse", help="All samples are views of one target: answer once.")
     ] = False,
-    unknown: Annotated[
-        bool | None,
-        typer.Option(
-            "--unknown/--no-unknown",
-            help='Answer "unknown" to samples unlike the training data, or always name a class.',
-            show_default=False,
-        ),
-    ] = None,
-    reject_rate: Annotated[
+    running: Annotated[
+        bool, typer.Option("--running", help="Answer from all of a recording's samples so far.")
+    ] = False,
+    confidence: Annotated[
         float | None,
-        typer.Option(metavar="R", help='The share of ordinary samples to call "unknown": 0.01.'),
+        typer.Option(metavar="P", help="With --running, the probability that decides: 0.95."),
     ] = None,
+    unknown: UnknownFlag = None,
+    reject_rate: RejectRateOption = None,
     from_chips: Annotated[
         bool,
         typer.Option("--from-chips", help="Turn SAR chips into profiles, as mstar_hrrp does."),
@@ -47,7 +57,14 @@ def command(
 
     layout |= {"from_chips": from_chips}
     batches = predict_in_batches(
-        model, inputs, layout, fuse=fuse, unknown=unknown, reject_rate=reject_rate
+        model,
+        inputs,
+        layout,
+        fuse=fuse,
+        running=running,
+        confidence=confidence,
+        unknown=unknown,
+        reject_rate=reject_rate,
     )
     if json:
         print_json_list(row for rows in batches for row in rows)

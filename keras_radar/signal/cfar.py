@@ -25,6 +25,7 @@ _RING_CELLS = 6
 _FEWEST_CELLS = 12
 _LEAST_SPREAD = 0.003  # Of the level. Rounding is all the spread that a flat picture has.
 _GAP_CELLS = 2.3
+_SPECK = 5  # Times fainter than its neighbour, summed over its cells.
 _TILE_CELLS = 512
 
 
@@ -145,6 +146,13 @@ class Cfar:
         np.maximum.at(peaks, target, contrasts)
         weights = np.log(contrasts)  # Or one glint would pull the centre to itself.
         sums = [np.bincount(target, weights * along, count) for along in (first + last).T / 2]
-        centres = np.stack(sums, axis=1) / np.bincount(target, weights, count)[:, None]
+        masses = np.bincount(target, weights, count)
+        centres = np.stack(sums, axis=1) / masses[:, None]
+        # A speck beside a target is its sidelobe or a loose part, and would be named as it is.
+        pairs = spatial.KDTree(centres).query_pairs(
+            0.75 * self._size, np.inf, output_type="ndarray"
+        )
+        specks = pairs[_SPECK * masses[pairs] < masses[pairs[:, ::-1]]]
         order = np.lexsort(centres.T[::-1].round())
+        order = order[~np.isin(order, specks)]
         return Targets(centres[order], boxes[order], 20 * np.log10(peaks[order]))

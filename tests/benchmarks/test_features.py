@@ -8,6 +8,7 @@ import pytest
 from benchmarks import features, inputs, plain
 from keras_radar import polarimetry, signal, simulation
 from keras_radar.errors import OptionError
+from keras_radar.signal.cfar import Cfar
 
 
 def test_a_feature_gives_a_row_for_each_interface():
@@ -58,3 +59,10 @@ def test_the_plain_profiles_and_looks_are_ours():
     np.testing.assert_allclose(
         plain.chip_to_looks(chips[..., 3:67]), signal.chip_to_looks(chips), atol=1e-3
     )
+
+
+def test_the_plain_detector_finds_our_targets(tmp_path):
+    inputs.write_scene(600, tmp_path / "scene.npy")
+    scene = np.load(tmp_path / "scene.npy")
+    for centres in plain.cfar(scene), Cfar(scene.shape)(scene).centres:
+        np.testing.assert_allclose(centres, [[300, 300]], atol=2)

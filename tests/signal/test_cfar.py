@@ -40,6 +40,13 @@ def test_tiles_change_nothing(tile, row, column):
     assert (tiled.boxes == whole.boxes).all() and (tiled.contrast_db > 10).sum() == 1
 
 
+def test_a_speck_beside_a_target_is_no_target_of_its_own():
+    scene = with_blocks(np.abs(speckle(200, 300)), [(100, 60), (100, 108)], side=24)
+    scene = with_blocks(scene, [(60, 60), (60, 260)], side=8, gain=4)
+    centres = Cfar(scene.shape)(scene).centres
+    np.testing.assert_allclose(centres, [(60, 260), (100, 60), (100, 108)], atol=1.5)
+
+
 @pytest.mark.parametrize("value", [0, 1, 255, np.nan])
 def test_a_flat_scene_has_no_targets(value):
     assert Cfar((200, 90))(np.full((200, 90), value)).boxes.shape == (0, 4)
