@@ -11,6 +11,7 @@ from keras_radar.cli.output import JsonFlag, print_json, print_table
 from keras_radar.cli.scores import print_scores
 
 _RATES = ("precision", "recall", "f1")
+_RUNNING = ("accuracy", "probability")
 
 
 @with_data
@@ -44,3 +45,12 @@ def command(
             for name, row in [*rows, ("average", metrics)]
         ],
     )
+    if tracks := metrics.get("tracks"):
+        print()
+        print_table(
+            ["samples so far", "recordings", "accuracy", "mean probability"],
+            [
+                [row["samples"], row["recordings"], *(f"{row[key]:.2%}" for key in _RUNNING)]
+                for row in tracks["by_samples"]
+            ],
+        )

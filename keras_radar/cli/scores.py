@@ -25,6 +25,9 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
         print(f"Ensemble: {metrics['ensemble_accuracy']:.2%} {interval}")
     if (worst := metrics.get("worst_class")) and worst["recall"] < _FAR_UNDER * metrics["accuracy"]:
         print(f"Worst class: {worst['name']}, with a recall of {worst['recall']:.2%}")
+    if tracks := metrics.get("tracks"):
+        of = f"of {tracks['count']:,} whole recordings"
+        print(f"By recording: {tracks['accuracy']:.2%} {_interval(tracks['interval'])} {of}")
     if views := metrics.get("views"):
         print(f"Views: {views['count']} for each answer, drawn {views['drawn']}")
     print(f"Calibration error: {metrics['calibration_error']:.3f}")

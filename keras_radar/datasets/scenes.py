@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from keras_radar import signal
-from keras_radar.datasets.custom.options import Options
+from keras_radar.datasets.custom.chips import stated_geometry
+from keras_radar.datasets.custom.options import Options, with_defaults
 from keras_radar.datasets.custom.values import root_of_span, standardise
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError
@@ -24,8 +25,7 @@ from keras_radar.io.sicd import open_sicd
 from keras_radar.io.tree import files_in
 from keras_radar.signal.cfar import SMALLEST_SCENE, cell_means
 
-GEOMETRY_OPTIONS = ("pixel_m", "radar_side", "depression_deg")
-SCENE_OPTIONS = ("variable", "values", "channels", "polarisations", *GEOMETRY_OPTIONS)
+SCENE_OPTIONS = ("variable", "values", "channels", "polarisations", *vars(signal.Geometry()))
 
 MAX_PIXELS = 2**32
 """The most pixels in a scene."""
@@ -62,7 +62,7 @@ def open_scene(
 
     Args:
         source: Its file, or its pixels.
-        given: The user's `SCENE_OPTIONS`. They come before what the file says.
+        given: The user's `SCENE_OPTIONS`.
         defaults: The options that a model's training files were read with.
     """
     name = "array" if isinstance(source, np.ndarray) else os.fspath(source)
@@ -75,19 +75,18 @@ def open_scene(
             )
         with limits.reading(name, "a scene"):
             is_complex = np.iscomplexobj(raster.read(slice(0, 1), slice(0, 1)))
-        named = {key: given.get(key) for key in ("channels", "polarisations")}
-        if bands > 1 and not any(named.values()):
-            named = {key: defaults.get(key) for key in named}
-        if bands in (2, 4) and not (is_complex or any(named.values())):
+        own = {"variable", *["values"] * is_complex, *["channels", "polarisations"] * (bands == 1)}
+        kept = {key: defaults.get(key) for key in {*SCENE_OPTIONS, "expected"} - own}
+        options = with_defaults(lambda options: options, given, kept)[0]
+        if bands in (2, 4) and not (is_complex or options.channels or options.polarisations):
             raise DataError(
                 f"{name} has {bands} bands, and nothing says what they are. Name them in order, as "
                 "in --channels re,im, --channels VH,VV or --channels vh_re,vh_im,vv_re,vv_im."
             )
-        values = given.get("values") or (None if is_complex else defaults.get("values"))
-        told = {key: raster.facts[key].squeeze().tolist() for key in raster.facts}
-        stated = {key: (told | dict(given)).get(key) for key in GEOMETRY_OPTIONS}
-        geometry = signal.Geometry(**stated).filled(raster.geometry)
-        yield Scene(name, raster, Options(values=values, **named), geometry)
+        geometry, angles, _ = stated_geometry(raster.facts, name, options)
+        if 0 <= angles[0] <= 80:
+            geometry = dataclasses.replace(geometry, depression_deg=angles[0].item())
+        yield Scene(name, raster, options, geometry)
 
 
 def _opened(
@@ -99,8 +98,11 @@ def _opened(
         return open_variable(source, variable)
     if suffix in _OPENERS:
         return _OPENERS[suffix](source)
-    pixels = read_image(source) if suffix in IMAGE_SUFFIXES else read_mstar(source).image
-    return contextlib.nullcontext(of_array(source, lambda: pixels))
+    if suffix in IMAGE_SUFFIXES:
+        return contextlib.nullcontext(of_array(source, functools.cache(lambda: read_image(source))))
+    chip = read_mstar(source)
+    raster = of_array(source, lambda: chip.image)
+    return contextlib.nullcontext(dataclasses.replace(raster, facts=chip.header))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -16,6 +16,7 @@ from keras_radar.datasets.splitting import held_out
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.evaluation.metrics import commonest_share, wilson_interval
 from keras_radar.evaluation.rejection import OUTPUTS, REJECT_RATE
+from keras_radar.evaluation.tracks import fit_evidence
 from keras_radar.layers.rejection import Classes, Rejection, Tail
 from keras_radar.models import RadarModel
 from keras_radar.models.batching import member_outputs, views_for
@@ -188,5 +189,7 @@ def _calibrate(
     model.calibration.threshold.assign(found["threshold"])
     classes = Classes.of(own["embedding"], train.y[fitted])
     tail = Tail.of(classes.log_distance(held["embedding"]))
-    model.set_rejection(Rejection([(classes, tail)], count))
+    each = special.softmax(logits / found["temperature"], axis=1)
+    evidence = fit_evidence(each, validation.y, validation.meta.get("group", np.arange(count)))
+    model.set_rejection(Rejection([(classes, tail)], count, evidence))
     return found | {"validation_accuracy": correct / count, "validation_count": count}

@@ -15,6 +15,7 @@ from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.evaluation.metrics import accuracy_interval, score
 from keras_radar.evaluation.rejection import REJECT_RATE, member_answers
+from keras_radar.evaluation.tracks import evidence_of, score_tracks
 from keras_radar.models.batching import check_input_shape, takes_views
 from keras_radar.models.ensemble import joint_record
 
@@ -191,6 +192,11 @@ def score_answers(
     recalls = {names[label]: float(right[:, y == label].mean()) for label in np.unique(y[known])}
     worst = min(recalls, key=recalls.__getitem__)
     result["worst_class"] = {"name": worst, "recall": recalls[worst]}
+    if recordings is not None and views == 1 and not takes_views(members[0]):
+        counted = None if typicality is None else typicality > REJECT_RATE
+        each_one = probabilities.mean(axis=0), y, data.test.meta["group"]
+        if tracks := score_tracks(*each_one, evidence_of(members), counted):
+            result["tracks"] = tracks
     if len(members) > 1:
         spread = {"mean": result["accuracy"], "std": float(np.std(each, ddof=1))}
         result["repeats"] = {"accuracies": each, **spread, "interval": result["interval"]}

@@ -8,22 +8,27 @@ of independent samples that they are worth, which is learnt from held-out record
 from collections.abc import Sequence
 from typing import Any
 
+import keras
 import numpy as np
 from scipy import optimize, special
 
 from keras_radar.evaluation.metrics import calibration_error, wilson_interval
+from keras_radar.layers.rejection import ONE_SAMPLE, Rejection
 
 Evidence = Sequence[float]
 """The share of each sample that is new, the share of a model's error that varies in a recording,
 and the longest recording that these were measured on, past which no more is gained."""
 
-ONE_SAMPLE = (0.0, 0.0, 1.0)
-"""The `Evidence` by which any recording is worth one sample: the geometric mean."""
-
 FEWEST_RECORDINGS = 4
 """With fewer held-out recordings, no more than one sample's worth is counted."""
 
 _FLOOR = 1e-6  # One wild sample must not outweigh a whole recording.
+
+
+def evidence_of(models: Sequence[keras.Model]) -> Evidence:
+    """Returns what training kept with a model, or with the members of an ensemble."""
+    rejection = Rejection.joined([getattr(model, "rejection", None) for model in models])
+    return ONE_SAMPLE if rejection is None else tuple(rejection.evidence.tolist())
 
 
 def worth(counts: np.ndarray, evidence: Evidence) -> np.ndarray:
@@ -36,7 +41,7 @@ class Track:
     """One recording's running answer. It takes the samples in batches, and keeps only a sum.
 
     Args:
-        evidence: The model's `evidence`.
+        evidence: The model's, from `evidence_of`.
 
     Attributes:
         count: The samples that it has counted.
@@ -50,14 +55,16 @@ class Track:
 
         Args:
             probabilities: Each sample's own, `(n, classes)`.
-            counted: Marks the samples that count. The others leave the answer as it was.
+            counted: Marks the samples that count. The others leave the answer as it was, or get
+                their own while there is none.
         """
         counted = np.ones(len(probabilities), bool) if counted is None else counted
         totals = self._total + np.cumsum(_logs(probabilities) * counted[:, None], axis=0)
         counts = self.count + np.cumsum(counted)
         self.count, self._total = int(counts[-1]), totals[-1]
-        counts = np.maximum(counts, 1)[:, None]
-        return special.softmax(totals / counts * worth(counts, self.evidence), axis=1)
+        some = np.maximum(counts, 1)[:, None]
+        running = special.softmax(totals / some * worth(some, self.evidence), axis=1)
+        return np.where(counts[:, None], running, probabilities)
 
 
 def fit_evidence(probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Evidence:
@@ -105,9 +112,15 @@ def recordings(y: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
 
 
 def score_tracks(
-    probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray, evidence: Evidence
+    probabilities: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    evidence: Evidence,
+    counted: np.ndarray | None = None,
 ) -> dict[str, Any] | None:
     """Scores running answers, or returns `None` if no recording has several samples.
+
+    The arguments are those of `fit_evidence` and of `Track`.
 
     Returns:
         The `accuracy`, its `interval` and the `count` of whole recordings; and `by_samples`, which
@@ -117,7 +130,8 @@ def score_tracks(
     tracks = recordings(y, groups)
     if (longest := max(map(len, tracks))) < 2:
         return None
-    running = [Track(evidence).add(probabilities[rows]) for rows in tracks]
+    counted = np.ones(len(y), bool) if counted is None else counted
+    running = [Track(evidence).add(probabilities[rows], counted[rows]) for rows in tracks]
     labels, curve = y[[rows[0] for rows in tracks]], []
     for count in _lengths(longest):
         long = [at for at, rows in enumerate(tracks) if len(rows) >= count]

@@ -16,7 +16,6 @@ from keras_radar.errors import DataError, DataWarning
 from keras_radar.io import limits
 from keras_radar.io.images import read_image
 from keras_radar.io.rasters import CACHE_BYTES, Raster, of_array
-from keras_radar.signal.geometry import Geometry
 
 _GDAL_NODATA, _PIXEL_IS_POINT, _PROJECTED, _METRE = 42113, 2, 1, 9001
 
@@ -106,7 +105,7 @@ def _georeferenced(path: Path, raster: Raster, tags: dict[str, Any]) -> Raster:
         if not is_projected or tags.get("ProjLinearUnitsGeoKey", _METRE) != _METRE:
             return raster
         rows_m, columns_m = np.hypot(*(to_map(middle)[1:] - to_map(middle)[0]).T).tolist()
-        return dataclasses.replace(raster, geometry=Geometry((rows_m, columns_m)))
+        return dataclasses.replace(raster, facts={"pixel_m": (rows_m, columns_m)})
 
     def locate(places: np.ndarray) -> np.ndarray:
         longitudes, latitudes = transformer.transform(*to_map(places).T)
@@ -116,7 +115,7 @@ def _georeferenced(path: Path, raster: Raster, tags: dict[str, Any]) -> Raster:
     if not abs(here[1]) <= 90:
         raise ValueError("its tags put it nowhere on the Earth")
     rows_m, columns_m = (pyproj.Geod(ellps="WGS84").inv(*here, *there)[2] for there in beside)
-    return dataclasses.replace(raster, geometry=Geometry((rows_m, columns_m)), locate=locate)
+    return dataclasses.replace(raster, facts={"pixel_m": (rows_m, columns_m)}, locate=locate)
 
 
 def _map_coordinates(tags: dict[str, Any]) -> Callable[[np.ndarray], np.ndarray] | None:

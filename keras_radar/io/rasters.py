@@ -13,7 +13,6 @@ from keras_radar.errors import DataError
 from keras_radar.io.limits import reading
 from keras_radar.io.matlab import read_mat
 from keras_radar.io.numpy_files import read_npy, read_npz
-from keras_radar.signal.geometry import Geometry
 
 CACHE_BYTES = 2**27
 """How much of a compressed image is kept unpacked, for the windows that follow."""
@@ -30,19 +29,17 @@ class Raster:
         read: Takes slices of the rows and the columns, and returns `(rows, columns, bands)`.
         by_columns: Whether a column's pixels lie together in the file, and not a row's.
         no_data: The value that the file says stands for no data.
-        geometry: What the file says of its pixels.
         locate: If it is georeferenced, takes rows and columns `(n, 2)`, and returns longitudes and
             latitudes `(n, 2)` in degrees on WGS 84.
-        facts: The file's small variables, by name.
+        facts: What else the file states, by name, such as `pixel_m`.
     """
 
     shape: tuple[int, ...]
     read: Callable[[slice, slice], np.ndarray]
     by_columns: bool = False
     no_data: float | None = None
-    geometry: Geometry = dataclasses.field(default_factory=Geometry)
     locate: Callable[[np.ndarray], np.ndarray] | None = None
-    facts: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    facts: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def is_image(shape: tuple[int, ...]) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 from keras_radar.errors import MissingExtraError
 from keras_radar.io.limits import reading
 from keras_radar.io.rasters import Raster
-from keras_radar.signal.geometry import Geometry
 
 
 @contextlib.contextmanager
@@ -27,9 +26,8 @@ def open_sicd(path: Path) -> Iterator[Raster]:
             fields = sicd.ElementWrapper(xml.getroot())
             image, grid = fields["ImageData"], fields["Grid"]
             # The standard has range grow with the row, so that shadows fall downwards.
-            pixel_m = grid["Row"]["SS"], grid["Col"]["SS"]
-            is_slant = grid["ImagePlane"] == "SLANT"
-            geometry = Geometry(pixel_m, "top", fields["SCPCOA"]["GrazeAng"] if is_slant else 0)
+            facts = {"pixel_m": (grid["Row"]["SS"], grid["Col"]["SS"]), "radar_side": "top"}
+            facts["depression_deg"] = fields["SCPCOA"]["GrazeAng"] * (grid["ImagePlane"] == "SLANT")
             shape = image["NumRows"], image["NumCols"], 1
             table = image["AmpTable"] if "AmpTable" in image else np.arange(256)
 
@@ -49,4 +47,4 @@ def open_sicd(path: Path) -> Iterator[Raster]:
                 points = sicd.image_to_constant_hae_surface(xml, metres, height_m)[0]
             return wgs84.cartesian_to_geodetic(points)[:, 1::-1]
 
-        yield Raster(shape, read, geometry=geometry, locate=locate)
+        yield Raster(shape, read, locate=locate, facts=facts)

@@ -18,6 +18,9 @@ from keras_radar.signal.power import is_chip
 _MOST_DIRECTIONS = 256
 _MOST_KNOTS = 64
 
+ONE_SAMPLE = (0.0, 0.0, 1.0)
+"""The `evidence` by which any recording is worth one sample: the geometric mean."""
+
 
 def varies(x: Tensor) -> Tensor:
     """Returns 1 for each sample, but 0 for one that is empty or the same in every cell or pixel."""
@@ -152,18 +155,26 @@ class Rejection(Float32Layer):
     Args:
         parts: For the model, or each member of an ensemble, its classes and held-out distances.
         count: The held-out samples that the distances rest on.
+        evidence: What their recordings showed a track to be worth: see `evaluation.tracks`.
     """
 
-    def __init__(self, parts: Sequence[tuple[Classes, Tail]], count: int, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        parts: Sequence[tuple[Classes, Tail]],
+        count: int,
+        evidence: Sequence[float] = ONE_SAMPLE,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.parts, self.count = list(parts), count
+        self.parts, self.count, self.evidence = list(parts), count, np.array(evidence, float)
 
     @classmethod
     def joined(cls, members: Sequence["Rejection | None"]) -> "Rejection | None":
         """Returns the test for the members' embeddings side by side, if each has one."""
         if len(given := [one for one in members if one is not None]) < len(members):
             return None
-        return cls([part for one in given for part in one.parts], min(one.count for one in given))
+        parts, count = [part for one in given for part in one.parts], min(o.count for o in given)
+        return cls(parts, count, np.mean([one.evidence for one in given], axis=0))
 
     def call(self, inputs: list[Tensor]) -> Tensor:
         return self.typicality(*inputs)
@@ -186,7 +197,7 @@ class Rejection(Float32Layer):
             for index, part in enumerate(self.parts)
             for name, array in (vars(part[0]) | vars(part[1])).items()
         }
-        np.savez(path, count=self.count, parts=len(self.parts), **arrays)
+        np.savez(path, count=self.count, parts=len(self.parts), evidence=self.evidence, **arrays)
 
     @classmethod
     def read(cls, path: Path) -> "Rejection":
@@ -197,4 +208,4 @@ class Rejection(Float32Layer):
                 return kind(*(file[f"{index}.{field.name}"] for field in dataclasses.fields(kind)))
 
             parts = [(part(Classes, i), part(Tail, i)) for i in range(file["parts"])]
-            return cls(parts, int(file["count"]))
+            return cls(parts, int(file["count"]), file.get("evidence", ONE_SAMPLE))

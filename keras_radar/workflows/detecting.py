@@ -14,6 +14,8 @@ import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets.containers import UNKNOWN_NAME
+from keras_radar.datasets.custom.chips import warn_of_unrecorded
+from keras_radar.datasets.geometry import check_spacing
 from keras_radar.datasets.registry import Source
 from keras_radar.datasets.scenes import SCENE_OPTIONS, Scene, one_channel, open_scene, scene_paths
 from keras_radar.errors import DataError, check_choice
@@ -39,7 +41,7 @@ _COLUMNS = (
     *("top", "left", "bottom", "right"),
 )
 _AT_ONCE = 128
-_MOST_STRETCH = 8
+_MOST_FINER = 16
 
 Row = dict[str, Any]
 
@@ -76,7 +78,7 @@ def detect(
         overwrite: Whether to replace what keras-radar wrote in `out` before.
         progress: Is told a task's name, the share of it that is done, and a note.
         **layout: `variable`, `values`, `channels`, `polarisations`, `pixel_m`, `radar_side` and
-            `depression_deg`, as in `predict`. They come before what a file says.
+            `depression_deg`, as in `predict`.
 
     Returns:
         Each target's `source`, `row`, `column`, `label`, `probability`, `best_guess` and
@@ -92,6 +94,9 @@ def detect(
     rule = unknown_rule(model, unknown, reject_rate)
     finder = _Finder(model, false_alarm_rate, target_size, rule, progress)
     defaults = sources.recorded_reading(model)
+    if trained_on := getattr(model, "trained_on", None):
+        log.info("The model was trained on %s.", trained_on)
+    warn_of_unrecorded(layout, sources.recorded_geometry(model))
     for source in inputs:  # Faults in the input are found before the folder is touched.
         with open_scene(source, layout, defaults) as scene:
             finder.check(scene)
@@ -134,12 +139,12 @@ class _Finder:
                 f"detect needs a model for chips, but {self.model.name} takes samples of shape "
                 f"{self._shape}. Give one such as sarnet_mstar."
             )
-        factors = stretches(scene.geometry, self._geometry)
-        if max(*factors, 1 / min(factors)) > _MOST_STRETCH:
+        check_spacing(scene.geometry, self._geometry, scene.name)
+        if min(stretches(scene.geometry, self._geometry)) < 1 / _MOST_FINER:
             raise DataError(
-                f"{scene.name} has {scene.geometry}, but the model was trained at "
-                f"{self._geometry}: over {_MOST_STRETCH} times apart. Train a model on chips like "
-                "the scene's, or give --pixel-m if the file's spacing is wrong."
+                f"{scene.name} has {scene.geometry}, over {_MOST_FINER} times finer than the "
+                f"model's {self._geometry}. Check that the spacing is in metres, or train a model "
+                "on such chips."
             )
         self._cfar(scene)
         check_views(self.model, self._chips(scene, np.array([scene.shape]) / 2), scene.name)
@@ -200,10 +205,10 @@ class _Finder:
         side = (getattr(self.model, "crop_size", None) or CHIP_SIDE) * 5 // 4
         rows, columns = (own or side for own in self._shape[:2])
         size = np.maximum(np.add(self._in_scene(scene, (rows, columns)), 2), 16).tolist()
-        chips = np.stack([scene.chip(centre, *size) for centre in centres])
-        chips = signal.to_geometry(chips, scene.geometry, self._geometry)
-        if not signal.holds_pairs(self._shape):
-            chips = one_channel(chips) if self._shape[2] == 1 else signal.amplitudes(chips)
+        geometries = scene.geometry, self._geometry
+        cut = (scene.chip(centre, *size)[None] for centre in centres)
+        chips = np.concatenate([signal.to_geometry(chip, *geometries) for chip in cut])
+        chips = one_channel(chips) if self._shape[2:] == (1,) else chips
         top, left = (chips.shape[1] - rows) // 2, (chips.shape[2] - columns) // 2
         return chips[:, top : top + rows, left : left + columns]
 

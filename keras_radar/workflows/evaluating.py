@@ -24,6 +24,8 @@ def evaluate(
         `recordings`, `worst_class`, `dataset` and `simulated`; the averaged repeats'
         `ensemble_accuracy`, `ensemble_interval`, `precision`, `recall`, `f1`, `calibration_error`,
         `classes` and `confusion`; and where they apply, `repeats`, `views` and `unknown`.
+        Where the samples come in recordings, `tracks` scores the answers of `predict --running`:
+        see `evaluation.tracks.score_tracks`.
     """
     check_range("views", views, 1, whole=True)
     return score_models(*load_with_data(model, data), views=views, keep_trained=keep_trained)

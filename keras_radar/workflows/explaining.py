@@ -117,7 +117,7 @@ def _batches(
     model: keras.Model, inputs: Source | np.ndarray, limit: int | None, layout: dict[str, Any]
 ) -> Iterator[Batch]:
     if isinstance(inputs, np.ndarray):
-        x = check_views(model, array_for(inputs[:limit], layout))
+        x = check_views(model, array_for(model, inputs[:limit], layout))
         read: Any = [([f"[{index}]" for index in range(len(x))], x)]
     else:
         read = read_for(model, inputs, batch_size=min(limit or _AT_ONCE, _AT_ONCE), **layout)

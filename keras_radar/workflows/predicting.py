@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_radar.datasets import read_inputs
 from keras_radar.datasets.containers import UNKNOWN_NAME, check_samples
+from keras_radar.datasets.custom.inputs import read_array
 from keras_radar.datasets.registry import Source
 from keras_radar.errors import DataError, OptionError
 from keras_radar.evaluation.rejection import Answers, answer, unknown_rule
@@ -17,7 +18,7 @@ from keras_radar.evaluation.scoring import class_count, fuse_views
 from keras_radar.layers.chips import check_chip_size
 from keras_radar.models.batching import check_inputs, takes_views
 from keras_radar.runs.sources import ModelSource, load_model, recorded_reading, training_dataset
-from keras_radar.signal import to_amplitudes
+from keras_radar.workflows.following import Follower
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ def predict(
     inputs: Source | np.ndarray,
     *,
     fuse: bool = False,
+    running: bool = False,
+    confidence: float | None = None,
     unknown: bool | None = None,
     reject_rate: float | None = None,
     from_chips: bool = False,
@@ -42,21 +45,34 @@ def predict(
         inputs: Files, folders or archives; or an array of samples. An array with an axis of views
             after the batch's gets one answer for each target.
         fuse: Whether all the samples are views of one target, to be given a single answer.
+        running: Whether each answer rests on all the samples of its recording so far. A recording
+            is a file, or a value of its recording variable; a folder of single samples; an array,
+            or each target along an array's axis of views.
+        confidence: The probability at which a running answer is decided. 0.95 by default.
         unknown: `False` always names a class. `True` lets a model of release 0.1.0, which has no
             other test for "unknown", answer so under its `threshold`.
         reject_rate: The share of ordinary samples to call "unknown". 0.01 by default.
         from_chips: Whether files of SAR chips are turned into profiles, as `mstar_hrrp` makes
             them. For a model trained on that dataset they always are.
         **layout: Options of `datasets.read_inputs`, such as `polarisations` and `values`. Files
-            are read as the model's training files were, unless these say otherwise.
+            are read as the model's training files were, unless these say otherwise. An array is in
+            the model's own form, unless they give its values, geometry or frequencies.
 
     Returns:
         Each answer's `source`; its `label`, which may be "unknown"; and the likeliest class, as
-        `best_guess`, with its `probability`.
+        `best_guess`, with its `probability`. Running answers also have their `recording`, its
+        `samples` so far, and `decided_at`: that count when it first named a class at `confidence`.
     """
     layout |= {"from_chips": from_chips}
     batches = predict_in_batches(
-        model, inputs, layout, fuse=fuse, unknown=unknown, reject_rate=reject_rate
+        model,
+        inputs,
+        layout,
+        fuse=fuse,
+        running=running,
+        confidence=confidence,
+        unknown=unknown,
+        reject_rate=reject_rate,
     )
     return [row for rows in batches for row in rows]
 
@@ -67,28 +83,47 @@ def predict_in_batches(
     layout: dict[str, Any],
     *,
     fuse: bool,
+    running: bool,
+    confidence: float | None,
     unknown: bool | None,
     reject_rate: float | None,
 ) -> Iterator[list[dict[str, Any]]]:
     """As `predict`, a batch at a time, so that memory doesn't grow with the number of files."""
+    if running and fuse:
+        raise OptionError("--running and --fuse are two ways to join samples. Give one.")
+    if confidence is not None and not running:
+        raise OptionError("--confidence decides a running answer. Give --running too.")
     model = load_model(source, shape=inputs.shape[1:] if isinstance(inputs, np.ndarray) else None)
     names = getattr(model, "class_names", None) or list(map(str, range(class_count(model))))
     respond = functools.partial(answer, model, **unknown_rule(model, unknown, reject_rate))
     if trained_on := getattr(model, "trained_on", None):
         log.info("The model was trained on %s.", trained_on)
-    batches = _answers(model, respond, inputs, fuse, layout)
+    if running:
+        follow = Follower(model, confidence)
+        if not isinstance(inputs, np.ndarray):
+            layout = layout | {"recordings": follow.recordings}
+        batches = _answers(model, respond, inputs, layout, fuse=False, apart=True)
+        for sources, found in batches:
+            found, facts = follow(sources, found)
+            yield [
+                row | more for row, more in zip(_rows(names, sources, found), facts, strict=True)
+            ]
+        return
+    batches = _answers(model, respond, inputs, layout, fuse=fuse)
     for sources, found in _fused(batches) if fuse else batches:
-        yield [
-            {
-                "source": name,
-                "label": UNKNOWN_NAME if is_unknown else names[row.argmax()],
-                "probability": round(float(row.max()), 6),
-                "best_guess": names[row.argmax()],
-            }
-            for name, row, is_unknown in zip(
-                sources, found.probabilities, found.unknown, strict=True
-            )
-        ]
+        yield _rows(names, sources, found)
+
+
+def _rows(names: list[str], sources: list[str], found: Answers) -> list[dict[str, Any]]:
+    return [
+        {
+            "source": name,
+            "label": UNKNOWN_NAME if is_unknown else names[row.argmax()],
+            "probability": round(float(row.max()), 6),
+            "best_guess": names[row.argmax()],
+        }
+        for name, row, is_unknown in zip(sources, found.probabilities, found.unknown, strict=True)
+    ]
 
 
 def read_for(
@@ -106,23 +141,23 @@ def read_for(
         yield sources, x
 
 
-def array_for(x: np.ndarray, layout: dict[str, Any]) -> np.ndarray:
-    """Returns an array as amplitudes. Options that describe files are refused."""
-    if others := [name for name, value in layout.items() if value and name != "values"]:
-        raise OptionError(
-            f"{others[0]} says how to read files, but the input is an array. Leave it out, and "
-            "give the array in the shape that the model takes."
-        )
-    return to_amplitudes(x, layout.get("values"))
+def array_for(model: keras.Model, x: np.ndarray, layout: dict[str, Any]) -> np.ndarray:
+    """Returns an array as the model takes it. Options that describe files are refused."""
+    shape = model.input_shape[1 + takes_views(model) :]
+    return read_array(x, shape, recorded_reading(model), **layout)
 
 
 def _answers(
     model: keras.Model,
     respond: Callable[..., Answers],
     inputs: Source | np.ndarray,
-    fuse: bool,
     layout: dict[str, Any],
+    *,
+    fuse: bool,
+    apart: bool = False,
 ) -> Answered:
+    """Answers each sample. The views in an array are joined, unless they are to stay `apart`."""
+
     def of_views(x: np.ndarray, one_target: bool, what: str = "The input") -> Answers:
         """A model of several views gets each with the next ones, or else with copies of it."""
         if not takes_views(model):
@@ -136,9 +171,13 @@ def _answers(
         for sources, x in read_for(model, inputs, **layout):
             yield sources, of_views(x, fuse, sources[0])
         return
-    inputs, sources = array_for(inputs, layout), [f"[{index}]" for index in range(len(inputs))]
+    inputs = array_for(model, inputs, layout)
+    sources = [f"[{index}]" for index in range(len(inputs))]
     if inputs.ndim != len(model.input_shape) - takes_views(model) + 1 or np.iscomplexobj(inputs):
         yield sources, of_views(inputs, fuse)
+    elif apart:
+        views = [f"{source}[{view}]" for source in sources for view in range(inputs.shape[1])]
+        yield views, of_views(inputs.reshape(-1, *inputs.shape[2:]), False)
     elif takes_views(model):
         yield sources, respond(check_inputs(model, inputs))
     else:

@@ -156,10 +156,9 @@ def test_sicd_without_sarkit_names_the_extra(tmp_path, monkeypatch):
         pass
 
 
-def test_the_users_geometry_comes_before_a_mat_files(tmp_path):
-    facts = {"pixel_m": [0.3, 0.4], "radar_side": "left", "depression_deg": 20}
-    scipy.io.savemat(tmp_path / "a.mat", {"scene": FIELD, **facts})
-    with open_scene(tmp_path / "a.mat", {"depression_deg": 25}, {}) as scene:
+def test_options_give_the_geometry_that_a_mat_file_lacks(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"scene": FIELD, "pixel_m": [0.3, 0.4]})
+    with open_scene(tmp_path / "a.mat", {"depression_deg": 25}, {"radar_side": "left"}) as scene:
         assert scene.geometry == Geometry((0.3, 0.4), "left", 25)
 
 
