@@ -54,11 +54,11 @@ def is_large(size: int) -> bool:
     return size > _SMALL_BYTES and size > MEMORY_SHARE * memory_bytes()
 
 
-def is_mapped(x: object) -> bool:
-    """Tells whether an array's values lie in a file."""
+def mapping_of(x: object) -> mmap.mmap | None:
+    """Returns the mapped file that an array's values lie in, if they do."""
     while isinstance(x, np.ndarray | memoryview):
         x = x.obj if isinstance(x, memoryview) else x.base
-    return isinstance(x, mmap.mmap)
+    return x if isinstance(x, mmap.mmap) else None
 
 
 def allocate(shape: Sequence[int], dtype: DTypeLike = np.float32) -> np.ndarray:
