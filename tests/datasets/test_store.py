@@ -91,7 +91,7 @@ def test_a_converted_file_is_mapped_in_place_and_still_checked(tiny_memory, tmp_
 
 
 def test_nothing_holds_a_split_whole(tiny_memory, tmp_path):
-    x = chips(360, 128, 128, 3, 2)
+    x = chips(360, 128, 128, 3, 2) - 0.5
     np.savez(tmp_path / "a.npz", x=x, y=np.arange(360) % 3)
     np.savez(tmp_path / "small.npz", x=x[:30], y=np.arange(30) % 3)
 
