@@ -8,18 +8,20 @@ import inspect
 import os
 import random
 import re
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import keras
 import numpy as np
 
-from keras_radar.datasets import Dataset
+from keras_radar.datasets import Dataset, Split
 from keras_radar.errors import DataError, KerasRadarError, OptionError, check_choice, first_line
 from keras_radar.models.base import RadarModel, layer_defaults
 from keras_radar.models.code import function_in, names_function
 from keras_radar.models.comparison_recipes import FITTED_RECIPE, general_recipes
 from keras_radar.models.fingerprints import is_plain
+from keras_radar.models.harmless import centring_is_harmless
 from keras_radar.models.own import is_network, own_model, register_layers
 from keras_radar.models.registry import MODELS, model_class
 from keras_radar.models.state import read, variables_of, write
@@ -30,6 +32,8 @@ Trainable = Any
 """A key of `MODELS`; a function of `input_shape` and `num_classes`, also as `"FILE.py:FUNCTION"`;
 or a Keras model or torch module, of which a copy is trained."""
 
+# Many configurations share one training split.
+_CAN_CENTRE: weakref.WeakKeyDictionary[Split, dict[Any, bool]] = weakref.WeakKeyDictionary()
 _CHIPS_MEASURED = 100
 _FROM_DATA = ("input_shape", "num_classes")
 _KIND_NAMES = {
@@ -146,7 +150,17 @@ def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: 
             if "image_size" in model.defaults:  # The network keeps its size, and its speed.
                 seen = (model.defaults | dict(chosen.model_options))["image_size"]
                 chosen = chosen.with_options(image_size=seen or usual)
-    return chosen.with_options(**options)
+    chosen = chosen.with_options(**options)
+    if chosen.model_options.get("centre") and "centre" not in options:
+        size = chosen.model_options.get("crop_size")
+        if size is None or size in range(
+            1, min(data.train.x.shape[1:3]) + 1
+        ):  # Else it can't build.
+            known = _CAN_CENTRE.setdefault(data.train, {})
+            if size not in known:
+                known[size] = centring_is_harmless(data.train, size and int(size))
+            chosen = chosen.with_options(centre=known[size])
+    return chosen
 
 
 def _side_for_targets(data: Dataset, least: int) -> int:

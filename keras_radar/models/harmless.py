@@ -1,0 +1,69 @@
+"""Checking on the training split that centring leaves the classes apart."""
+
+import functools
+import logging
+import math
+
+import numpy as np
+
+from keras_radar import signal
+from keras_radar.datasets import Split, store
+from keras_radar.layers.centring import shifted, target_offsets
+
+log = logging.getLogger(__name__)
+
+_MOST_SAMPLES, _MOST_VALUES = 1500, 2**24
+
+
+def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
+    """Tells whether no two classes differ only in where their targets lie.
+
+    They do if nearest neighbour tells them apart as they are, but hardly once they are centred.
+    """
+    most, labels = min(_MOST_SAMPLES, _MOST_VALUES // train.x[0].size), np.unique(train.y)
+    rng, share = np.random.default_rng(0), max(most // len(labels), 10)
+    rows = [rng.permutation(np.flatnonzero(train.y == label))[:share] for label in labels]
+    sample, counts = train.take(np.concatenate(rows)), np.array([len(own) for own in rows])
+    before, after = (
+        _pair_accuracies(
+            sample, store.apply(functools.partial(_vectors, crop_size, is_on), sample.x)
+        )
+        for is_on in (False, True)
+    )
+    error = 0.25 * np.sqrt(1 / counts + 1 / counts[:, None])  # Of a pair's accuracy, at chance.
+    errors = 2 + 0.9 * math.sqrt(math.log(max(math.comb(len(labels), 2), 1)))
+    is_lost = before - after > np.maximum(0.2, errors * error)
+    if is_joined := bool((is_lost & (after < 0.55 + 2 * error)).any()):
+        log.info(
+            "Some classes differ only in where their targets lie, so the model will not centre "
+            "them. If that is an accident of recording, give --set centre=true."
+        )
+    return not is_joined
+
+
+def _vectors(crop_size: int | None, centres: bool, x: np.ndarray) -> np.ndarray:
+    """Returns unit vectors of compressed amplitudes, summed over 2 x 2 pixels in a chip."""
+    x, side = x.astype(np.float32), crop_size or min(x.shape[1:3])
+    sides = (side, side) if signal.is_chip(x.shape[1:]) else None
+    x = shifted(x, target_offsets(x, side), sides) if centres else signal.centre(x, side)
+    x = np.sqrt(np.abs(signal.amplitudes(x)))
+    if sides and side >= 32:
+        x = x[:, :-1:2] + x[:, 1::2]
+        x = x[:, :, :-1:2] + x[:, :, 1::2]
+    flat = x.reshape(len(x), -1)
+    flat = flat - flat.mean(axis=1, keepdims=True)
+    return flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-30)
+
+
+def _pair_accuracies(sample: Split, vectors: np.ndarray) -> np.ndarray:
+    """Returns how well nearest neighbour tells each two classes apart. They come in order."""
+    _, starts, y, counts = np.unique(sample.y, True, True, True)
+    groups = np.unique(sample.meta.get("group", np.arange(len(y))), return_inverse=True)[1]
+    if any(len(set(groups[y == label])) < 2 for label in range(len(counts))):
+        groups = np.arange(len(y))
+    # A neighbour from the sample's own recording is nearly a copy, and proves nothing.
+    likeness = np.where(groups[:, None] == groups, -2, vectors @ vectors.T)
+    best = np.maximum.reduceat(likeness, starts, axis=1)
+    wins = (1 + np.sign((best[np.arange(len(y)), y, None] - best).round(6))) / 2
+    recalls = np.add.reduceat(wins, starts) / counts[:, None]
+    return (recalls + recalls.T) / 2
