@@ -17,7 +17,7 @@ from keras_radar.errors import DataError, DataWarning
 from keras_radar.evaluation.metrics import commonest_share, wilson_interval
 from keras_radar.evaluation.rejection import OUTPUTS, REJECT_RATE
 from keras_radar.evaluation.tracks import fit_evidence
-from keras_radar.layers.rejection import Classes, Rejection, Tail
+from keras_radar.layers.rejection import Classes, Rejection, Tail, contrast_floors
 from keras_radar.models import RadarModel
 from keras_radar.models.batching import member_outputs, views_for
 from keras_radar.models.state import standing_in
@@ -79,8 +79,12 @@ def train_calibrated(
     """
     first, train = members[0].model, data.train
     positions, validation = _divide(first, train, recipe.validation_fraction)
+    fitted = _evenly(positions, train.y)
     if validation is None:
-        return train_members(members, recipe, data, **options), [None] * len(members)
+        done = train_members(members, recipe, data, **options)
+        if recipe.validation_fraction:
+            _reject_featureless(done.models, train, fitted)
+        return done, [None] * len(members)
 
     def score(model: keras.Model) -> dict[str, float]:
         [outputs] = member_outputs([model], OUTPUTS, validation.x, views_for(model, validation))
@@ -94,7 +98,6 @@ def train_calibrated(
         pilot = Pilot(np.arange(len(positions)), epochs, pilot.watches)
     done = train_members(members, recipe, data, pilot=pilot, **options)
 
-    fitted = _evenly(positions, train.y)
     results: list[dict[str, Any] | None] = []
     for model, rows, diverged in zip(done.models, done.histories, done.diverged, strict=True):
         scores = [row.pop("pilot", {}) for row in rows]
@@ -103,6 +106,8 @@ def train_calibrated(
         if found and history:
             history[-1]["validation_accuracy"] = found["validation_accuracy"]
         results.append(found and found | {"history": history})
+    if left := [m for m, found in zip(done.models, results, strict=True) if not found]:
+        _reject_featureless(left, train, fitted)
     if any(results) and (len(validation) + 1) * REJECT_RATE < 1:
         log.info(
             "Only %d samples are held out, too few to vouch for calling 1%% of ordinary ones "
@@ -124,7 +129,7 @@ def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarr
         return positions, train.take(held)
     log.info(
         "There are too few training %s to hold any out. So the probabilities are not calibrated, "
-        'and only empty samples will be called "unknown".',
+        'and only featureless samples will be called "unknown".',
         "recordings" if "group" in train.meta else "samples",
     )
     return everything, None
@@ -162,6 +167,14 @@ def _evenly(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.concatenate([one[:: math.ceil(len(one) / most)] for one in own])
 
 
+def _reject_featureless(models: Sequence[RadarModel], train: Split, fitted: np.ndarray) -> None:
+    """Gives the models the part of the test for "unknown" that needs no held-out sample."""
+    views = views_for(models[0], train)
+    [own] = member_outputs(models[:1], OUTPUTS, train.x, fitted if views is None else views[fitted])
+    for model in models:
+        model.set_rejection(Rejection(contrast_floors(own["contrast"])))
+
+
 def _calibrate(
     model: RadarModel, runner: RadarModel, train: Split, fitted: np.ndarray, validation: Split
 ) -> dict[str, Any] | None:
@@ -179,7 +192,8 @@ def _calibrate(
     if correct < count and wilson_interval(correct, count)[0] <= min(commonest_share(train.y), 0.9):
         warnings.warn(
             f"The model got {correct} of {count} validation samples right: too weak a basis. It is "
-            'left uncalibrated, and calls only empty samples "unknown". Give more epochs or data.',
+            'left uncalibrated, and calls only featureless samples "unknown". '
+            "Give more epochs or data.",
             DataWarning,
             stacklevel=2,
         )
@@ -191,5 +205,7 @@ def _calibrate(
     tail = Tail.of(classes.log_distance(held["embedding"]))
     each = special.softmax(logits / found["temperature"], axis=1)
     evidence = fit_evidence(each, validation.y, validation.meta.get("group", np.arange(count)))
-    model.set_rejection(Rejection([(classes, tail)], count, evidence))
+    model.set_rejection(
+        Rejection(contrast_floors(own["contrast"]), [(classes, tail)], count, evidence)
+    )
     return found | {"validation_accuracy": correct / count, "validation_count": count}

@@ -61,6 +61,11 @@ def answer(
     return Answers(each, typicality, untypical | (each.max(axis=1) < threshold))
 
 
+def held_out_count(model: keras.Model) -> int:
+    """Returns how many held-out samples the model's test for "unknown" rests on."""
+    return getattr(getattr(model, "rejection", None), "count", 0)
+
+
 def unknown_rule(
     model: keras.Model, unknown: bool | None = None, reject_rate: float | None = None
 ) -> dict[str, Any]:
@@ -71,7 +76,7 @@ def unknown_rule(
         return {"reject_rate": None}
     rule = {"reject_rate": REJECT_RATE if reject_rate is None else reject_rate}
     check_reject_rate(model, rule["reject_rate"])
-    if getattr(model, "rejection", None) is not None:
+    if held_out_count(model):
         return rule
     threshold = getattr(model, "threshold", 0.0)
     if reject_rate is not None or (unknown and not threshold):
@@ -81,9 +86,7 @@ def unknown_rule(
             "samples to hold some out."
         )
     if not unknown:
-        log.info(
-            'This model has no test for "unknown": it names a class for all but empty samples.'
-        )
+        log.info('This model has no threshold for "unknown", so it names a class for any target.')
     return rule | {"threshold": threshold if unknown else 0.0}
 
 
@@ -121,11 +124,11 @@ def answer_tensors(
 def check_reject_rate(model: keras.Model, reject_rate: float) -> None:
     """Checks the rate, and warns if the model has too little held-out data to vouch for it."""
     check_range("reject_rate", reject_rate, 0, 0.5)
-    rejection = getattr(model, "rejection", None)
-    if rejection is not None and reject_rate and (rejection.count + 1) * reject_rate < 1 - 1e-9:
+    count = held_out_count(model)
+    if count and reject_rate and (count + 1) * reject_rate < 1 - 1e-9:
         warnings.warn(
             f"A reject rate of {100 * reject_rate:g}% needs {round(1 / reject_rate) - 1:,} "
-            f"held-out samples, but the model had {rejection.count:,}, so its threshold is "
+            f"held-out samples, but the model had {count:,}, so its threshold is "
             "extrapolated. Train on more data, or raise --reject-rate.",
             DataWarning,
             stacklevel=2,

@@ -14,7 +14,7 @@ from keras_radar.datasets.geometry import at_geometry, size_at
 from keras_radar.datasets.views import knows_azimuth, view_indices
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.evaluation.metrics import accuracy_interval, score
-from keras_radar.evaluation.rejection import REJECT_RATE, member_answers
+from keras_radar.evaluation.rejection import REJECT_RATE, held_out_count, member_answers
 from keras_radar.evaluation.tracks import evidence_of, score_tracks
 from keras_radar.models.batching import check_input_shape, takes_views
 from keras_radar.models.ensemble import joint_record
@@ -171,7 +171,7 @@ def score_answers(
     """As `score_models`, from what `labels_for` and `split_answers` gave."""
     names, y = labels
     threshold = REJECT_RATE
-    if typicality is None or any(getattr(one, "rejection", None) is None for one in members):
+    if typicality is None or not all(map(held_out_count, members)):
         threshold = float(np.mean([getattr(member, "threshold", 0.0) for member in members]))
         typicality = None
     result: dict[str, Any] = {"dataset": data.title, "simulated": data.simulated}

@@ -56,6 +56,17 @@ class Contrast(Float32Layer):
         return (input_shape[0], 2)
 
 
+def contrast_floors(contrast: np.ndarray) -> np.ndarray:
+    """Returns the values of `Contrast` under which a sample is taken to hold no target.
+
+    They lie well under those of the training samples. A measure that comes near 0 among those, as
+    for a class of clutter, gets -2, which no sample reaches.
+    """
+    low, usual = np.quantile(contrast, [0.002, 0.5], axis=0)
+    share = np.sqrt(np.maximum(low, 0) / np.maximum(usual, 1e-6))
+    return np.where((share > 0.45) & (low > 0.05), low * np.minimum(share, 0.78), -2)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Tail:
     """The share of ordinary samples whose score is above a given one: a conformal p-value.
@@ -117,7 +128,7 @@ class Classes:
         inside, classes = x @ basis, np.unique(labels, return_inverse=True)[1]
         means = np.stack([inside[classes == one].mean(axis=0) for one in range(classes.max() + 1)])
         variances, turn = np.linalg.eigh(np.atleast_2d(np.cov((inside - means[classes]).T)))
-        floor = 0.03 * variances.mean() + 1e-7
+        floor = 0.3 * variances.mean() + 1e-7
         others = x.shape[1] - basis.shape[1]
         rest = others and 1 / (
             np.mean(np.square(x - inside @ basis.T).sum(axis=1)) / others + floor
@@ -149,23 +160,27 @@ def _unit(x: Tensor) -> Tensor:
 class Rejection(Float32Layer):
     """Takes `[contrast, embedding]`, and gives each sample's typicality, from 0 to 1.
 
-    That is the share of ordinary samples that lie further from the training classes. An empty
-    sample has 0.
+    That is the share of ordinary samples that lie further from the training classes. It falls
+    steeply for a sample with far less contrast than any in training, and is 0 for an empty one.
 
     Args:
+        floors: What `contrast_floors` gave.
         parts: For the model, or each member of an ensemble, its classes and held-out distances.
+            There are none if no sample was held out.
         count: The held-out samples that the distances rest on.
         evidence: What their recordings showed a track to be worth: see `evaluation.tracks`.
     """
 
     def __init__(
         self,
-        parts: Sequence[tuple[Classes, Tail]],
-        count: int,
+        floors: np.ndarray,
+        parts: Sequence[tuple[Classes, Tail]] = (),
+        count: int = 0,
         evidence: Sequence[float] = ONE_SAMPLE,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.floors = np.asarray(floors, np.float32)
         self.parts, self.count, self.evidence = list(parts), count, np.array(evidence, float)
 
     @classmethod
@@ -173,15 +188,18 @@ class Rejection(Float32Layer):
         """Returns the test for the members' embeddings side by side, if each has one."""
         if len(given := [one for one in members if one is not None]) < len(members):
             return None
-        parts, count = [part for one in given for part in one.parts], min(o.count for o in given)
-        return cls(parts, count, np.mean([one.evidence for one in given], axis=0))
+        floors, count = np.min([one.floors for one in given], axis=0), min(o.count for o in given)
+        parts = [part for one in given for part in one.parts if count]
+        return cls(floors, parts, count, np.mean([one.evidence for one in given], axis=0))
 
     def call(self, inputs: list[Tensor]) -> Tensor:
         return self.typicality(*inputs)
 
     def typicality(self, contrast: Tensor, embeddings: Tensor) -> Tensor:
         """Does the layer's work, on NumPy arrays too. Several parts give their geometric mean."""
-        ops, start, total = ops_for(embeddings), 0, 0.0
+        ops, start = ops_for(embeddings), 0
+        floors, slopes = map(ops.convert_to_tensor, (self.floors, 100 / np.abs(self.floors)))
+        total = ops.maximum(ops.sum(ops.minimum(contrast - floors, 0.0) * slopes, axis=1), -20.0)
         for classes, tail in self.parts:
             own = embeddings[:, start : (start := start + len(classes.middle))]
             total = total + tail.log_share(classes.log_distance(own)) / len(self.parts)
@@ -197,7 +215,8 @@ class Rejection(Float32Layer):
             for index, part in enumerate(self.parts)
             for name, array in (vars(part[0]) | vars(part[1])).items()
         }
-        np.savez(path, count=self.count, parts=len(self.parts), evidence=self.evidence, **arrays)
+        arrays |= {"floors": self.floors, "evidence": self.evidence}
+        np.savez(path, count=self.count, parts=len(self.parts), **arrays)
 
     @classmethod
     def read(cls, path: Path) -> "Rejection":
@@ -208,4 +227,4 @@ class Rejection(Float32Layer):
                 return kind(*(file[f"{index}.{field.name}"] for field in dataclasses.fields(kind)))
 
             parts = [(part(Classes, i), part(Tail, i)) for i in range(file["parts"])]
-            return cls(parts, int(file["count"]), file.get("evidence", ONE_SAMPLE))
+            return cls(file["floors"], parts, int(file["count"]), file["evidence"])

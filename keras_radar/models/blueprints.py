@@ -21,7 +21,7 @@ from keras_radar.models.base import RadarModel, layer_defaults
 from keras_radar.models.code import function_in, names_function
 from keras_radar.models.comparison_recipes import FITTED_RECIPE, general_recipes
 from keras_radar.models.fingerprints import is_plain
-from keras_radar.models.harmless import centring_is_harmless
+from keras_radar.models.harmless import centring_is_harmless, mirroring_is_harmless
 from keras_radar.models.own import is_network, own_model, register_layers
 from keras_radar.models.registry import MODELS, model_class
 from keras_radar.models.state import read, variables_of, write
@@ -33,7 +33,7 @@ Trainable = Any
 or a Keras model or torch module, of which a copy is trained."""
 
 # Many configurations share one training split.
-_CAN_CENTRE: weakref.WeakKeyDictionary[Split, dict[Any, bool]] = weakref.WeakKeyDictionary()
+_CHECKED: weakref.WeakKeyDictionary[Split, dict[Any, bool]] = weakref.WeakKeyDictionary()
 _CHIPS_MEASURED = 100
 _FROM_DATA = ("input_shape", "num_classes")
 _KIND_NAMES = {
@@ -150,17 +150,29 @@ def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: 
             if "image_size" in model.defaults:  # The network keeps its size, and its speed.
                 seen = (model.defaults | dict(chosen.model_options))["image_size"]
                 chosen = chosen.with_options(image_size=seen or usual)
-    chosen = chosen.with_options(**options)
-    if chosen.model_options.get("centre") and "centre" not in options:
-        size = chosen.model_options.get("crop_size")
-        if size is None or size in range(
-            1, min(data.train.x.shape[1:3]) + 1
-        ):  # Else it can't build.
-            known = _CAN_CENTRE.setdefault(data.train, {})
-            if size not in known:
-                known[size] = centring_is_harmless(data.train, size and int(size))
-            chosen = chosen.with_options(centre=known[size])
-    return chosen
+    return _without_harm(chosen.with_options(**options), data, options)
+
+
+def _without_harm(recipe: Recipe, data: Dataset, given: Mapping[str, Any]) -> Recipe:
+    """Turns off those of the recipe's own changes that don't suit the data. Given ones stay."""
+    size, side = recipe.model_options.get("crop_size"), data.geometry.radar_side
+    if size is not None and size not in range(1, min(data.train.x.shape[1:3]) + 1):
+        return recipe  # The model will say what is wrong with it.
+
+    def passes(check: Callable[..., bool]) -> bool:
+        known = _CHECKED.setdefault(data.train, {})
+        if (check, size) not in known:
+            known[check, size] = check(data.train, size and int(size))
+        return known[check, size]
+
+    off: dict[str, Any] = {} if side in (None, "bottom") else {"shadow": 1.0}
+    if recipe.model_options.get("centre") and "centre" not in given:
+        off["centre"] = passes(centring_is_harmless)
+    if recipe.mirror and "mirror" not in given:
+        # A mirror would change the sign of HV, or from the side, swap near and far.
+        can_mirror = data.kind == "chip" and side not in ("left", "right")
+        off["mirror"] = recipe.mirror * (can_mirror and passes(mirroring_is_harmless))
+    return recipe.with_options(**{name: off[name] for name in off.keys() - given.keys()})
 
 
 def _side_for_targets(data: Dataset, least: int) -> int:

@@ -1,4 +1,4 @@
-"""Checking on the training split that centring leaves the classes apart."""
+"""Checking on the training split that centring or mirroring would join no two classes."""
 
 import functools
 import logging
@@ -15,30 +15,57 @@ log = logging.getLogger(__name__)
 _MOST_SAMPLES, _MOST_VALUES = 1500, 2**24
 
 
+def _sample(train: Split) -> Split:
+    """Draws from each class alike, and returns the classes in order."""
+    most, labels = min(_MOST_SAMPLES, _MOST_VALUES // train.x[0].size), np.unique(train.y)
+    rng, share = np.random.default_rng(0), max(most // len(labels), 10)
+    rows = [rng.permutation(np.flatnonzero(train.y == label))[:share] for label in labels]
+    return train.take(np.concatenate(rows))
+
+
 def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
     """Tells whether no two classes differ only in where their targets lie.
 
     They do if nearest neighbour tells them apart as they are, but hardly once they are centred.
     """
-    most, labels = min(_MOST_SAMPLES, _MOST_VALUES // train.x[0].size), np.unique(train.y)
-    rng, share = np.random.default_rng(0), max(most // len(labels), 10)
-    rows = [rng.permutation(np.flatnonzero(train.y == label))[:share] for label in labels]
-    sample, counts = train.take(np.concatenate(rows)), np.array([len(own) for own in rows])
-    before, after = (
-        _pair_accuracies(
-            sample, store.apply(functools.partial(_vectors, crop_size, is_on), sample.x)
-        )
-        for is_on in (False, True)
-    )
-    error = 0.25 * np.sqrt(1 / counts + 1 / counts[:, None])  # Of a pair's accuracy, at chance.
-    errors = 2 + 0.9 * math.sqrt(math.log(max(math.comb(len(labels), 2), 1)))
-    is_lost = before - after > np.maximum(0.2, errors * error)
-    if is_joined := bool((is_lost & (after < 0.55 + 2 * error)).any()):
+    sample = _sample(train)
+    plain, centred = (_all_vectors(sample.x, crop_size, centres) for centres in (False, True))
+    if is_joined := _falls(sample, plain @ plain.T, centred @ centred.T, to=0.55):
         log.info(
             "Some classes differ only in where their targets lie, so the model will not centre "
             "them. If that is an accident of recording, give --set centre=true."
         )
     return not is_joined
+
+
+def mirroring_is_harmless(train: Split, crop_size: int | None) -> bool:
+    """Tells whether no class of chips is the mirror image of another, across range.
+
+    It is if nearest neighbour tells the two apart, but takes their mirror images for each other.
+    """
+    sample = _sample(train)
+    for centres in (False, True):
+        plain, mirrored = (
+            _all_vectors(x, crop_size, centres) for x in (sample.x, sample.x[:, :, ::-1])
+        )
+        if _falls(sample, plain @ plain.T, mirrored @ plain.T, to=0.3):
+            log.info("Some classes are each other's mirror image, so no chip will be mirrored.")
+            return False
+    return True
+
+
+def _falls(sample: Split, before: np.ndarray, after: np.ndarray, to: float) -> bool:
+    """Tells whether a change of likenesses takes any pair's accuracy down `to`, beyond chance."""
+    counts = np.unique(sample.y, return_counts=True)[1]
+    before, after = _pair_accuracies(sample, before), _pair_accuracies(sample, after)
+    error = 0.25 * np.sqrt(1 / counts + 1 / counts[:, None])  # Of a pair's accuracy, at chance.
+    errors = 2 + 1.1 * math.sqrt(math.log(max(math.comb(len(counts), 2), 1)))
+    is_lost = before - after > np.maximum(0.2, errors * error)
+    return bool((is_lost & (after < to + 2 * error)).any())
+
+
+def _all_vectors(x: np.ndarray, crop_size: int | None, centres: bool) -> np.ndarray:
+    return store.apply(functools.partial(_vectors, crop_size, centres), x)
 
 
 def _vectors(crop_size: int | None, centres: bool, x: np.ndarray) -> np.ndarray:
@@ -55,14 +82,14 @@ def _vectors(crop_size: int | None, centres: bool, x: np.ndarray) -> np.ndarray:
     return flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-30)
 
 
-def _pair_accuracies(sample: Split, vectors: np.ndarray) -> np.ndarray:
+def _pair_accuracies(sample: Split, likeness: np.ndarray) -> np.ndarray:
     """Returns how well nearest neighbour tells each two classes apart. They come in order."""
     _, starts, y, counts = np.unique(sample.y, True, True, True)
     groups = np.unique(sample.meta.get("group", np.arange(len(y))), return_inverse=True)[1]
     if any(len(set(groups[y == label])) < 2 for label in range(len(counts))):
         groups = np.arange(len(y))
     # A neighbour from the sample's own recording is nearly a copy, and proves nothing.
-    likeness = np.where(groups[:, None] == groups, -2, vectors @ vectors.T)
+    likeness = np.where(groups[:, None] == groups, -2, likeness)
     best = np.maximum.reduceat(likeness, starts, axis=1)
     wins = (1 + np.sign((best[np.arange(len(y)), y, None] - best).round(6))) / 2
     recalls = np.add.reduceat(wins, starts) / counts[:, None]

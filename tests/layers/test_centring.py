@@ -89,9 +89,18 @@ def test_classes_that_differ_only_in_place_are_not_centred(place, length, centre
     assert models.recipe_for("hrrpnet", data, centre=True).model_options["centre"]
 
 
-@pytest.mark.parametrize("name", models.MODELS)
-def test_no_recipe_mirrors_since_that_would_join_mirror_images(name):
-    assert not any(recipe.mirror for recipe in models.MODELS[name].recipes.values())
+@pytest.mark.parametrize("count", [10, 120])
+@pytest.mark.parametrize("are_twins", [True, False])
+def test_classes_that_are_mirror_images_are_not_mirrored(are_twins, count, monkeypatch):
+    def draw(label, rng):
+        x = rng.rayleigh(1, (64, 64, 1))
+        x[20:44, 20:26] += 9
+        x[(38 if are_twins or label else 20) :][:6, 20:44] += 9
+        return x[:, ::-1] if (label if are_twins else rng.random() < 0.5) else x
+
+    recipes = models.SARNet.recipes
+    monkeypatch.setitem(recipes, "best", recipes["best"].with_options(mirror=0.5))
+    assert models.recipe_for("sarnet", classes_of(draw, count)).mirror == (0 if are_twins else 0.5)
 
 
 def test_the_simulators_clue_of_place_does_not_stop_alignment(profiles):
