@@ -11,6 +11,7 @@ from keras_radar.cli.options import (
     EpochsOption,
     JobsOption,
     SchedulerOption,
+    UnlabelledOption,
     parse_settings,
 )
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json, print_table
@@ -34,6 +35,7 @@ def command(
     shots: Annotated[
         str | None, typer.Option(metavar="5,10,all", help="Training samples of each class.")
     ] = None,
+    unlabelled: UnlabelledOption = None,
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds of each run. Default: 3; with folds, 1.")
     ] = None,
@@ -76,6 +78,7 @@ def command(
             out=out,
             protocols=_words(protocols) if protocols else None,
             shots=counts or None,
+            unlabelled=unlabelled or None,
             repeats=repeats,
             folds=folds,
             recipe=recipe,

@@ -38,6 +38,13 @@ PrecisionOption = Annotated[
     str, typer.Option(metavar="POLICY", help="auto, float32 or mixed_bfloat16.")
 ]
 SeedOption = Annotated[int, typer.Option(metavar="N", help="The first repeat's seed.")]
+UnlabelledOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PATH|rest",
+        help="Also learn from these samples without labels, or from those that --shots leaves out.",
+    ),
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

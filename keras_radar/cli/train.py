@@ -14,6 +14,7 @@ from keras_radar.cli.options import (
     RecipeOption,
     SeedOption,
     SetOption,
+    UnlabelledOption,
     parse_settings,
 )
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
@@ -38,6 +39,7 @@ def command(
     init: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fine-tune this preset, file or run.")
     ] = None,
+    unlabelled: UnlabelledOption = None,
     precision: PrecisionOption = "auto",
     settings: SetOption = None,
     overwrite: OverwriteFlag = False,
@@ -63,6 +65,7 @@ def command(
             repeats=repeats,
             seed=seed,
             init=init,
+            unlabelled=unlabelled or None,
             precision=precision,
             overwrite=overwrite,
             progress=progress,
@@ -73,6 +76,7 @@ def command(
         return
     result = run.metrics | run.record["training"]
     result["nearest_neighbour_accuracy"] = run.record["nearest_neighbour_accuracy"]
+    result["unlabelled"] = run.record.get("unlabelled")
     paths = {"run": str(run.folder), "report": str(run.report)}
     print_json(result | {"alarms": run.alarms} | paths)
 

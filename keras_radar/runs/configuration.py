@@ -12,7 +12,7 @@ from keras_radar import models
 from keras_radar.datasets import Dataset
 from keras_radar.datasets.few_shots import few_shot
 from keras_radar.datasets.training_record import TrainingRecord, reading_of
-from keras_radar.errors import check_range
+from keras_radar.errors import DataError, check_range
 from keras_radar.models.base import VARIABLE_OPTIONS
 from keras_radar.models.blueprints import Blueprint, Trainable, blueprint
 from keras_radar.models.fingerprints import code_fingerprint, code_text, weights_fingerprint
@@ -20,6 +20,7 @@ from keras_radar.models.transfer import transfer_weights
 from keras_radar.recipes import Recipe
 from keras_radar.runs.folders import settings_hash
 from keras_radar.runs.limits import MAX_REPEATS, MAX_SEED, check_model, check_steps
+from keras_radar.runs.unlabelled import Unlabelled
 from keras_radar.training import Member, devices
 
 
@@ -36,6 +37,7 @@ class RunConfiguration:
         seed: The first repeat's seed.
         precision: The dtype policy of the steps, or `"auto"`.
         init: A trained model to start from.
+        unlabelled: Samples whose labels are guessed, and which are then trained on too.
         record_file: Where its record is stored in the output folder, if it is stored.
         title: How messages name it.
     """
@@ -48,6 +50,7 @@ class RunConfiguration:
     seed: int = 0
     precision: str = "auto"
     init: models.RadarModel | None = None
+    unlabelled: Unlabelled | None = None
     record_file: str | None = None
     title: str = ""
 
@@ -83,13 +86,19 @@ class RunConfiguration:
         check_model(self.model, data, self.recipe, self.repeats)
         if self.init is not None:
             self.member(data)
+        if self.unlabelled and not self.unlabelled.left_by(data).any():
+            raise DataError(
+                "Every unlabelled sample is among the labelled ones, or from the test split. Give "
+                "--unlabelled other samples, or fewer --shots, or leave it out."
+            )
 
     @functools.cached_property
     def step(self) -> Hashable:
         """A key that configurations share if one compiled step can train them side by side."""
         options = {k: v for k, v in self.recipe.model_options.items() if k not in VARIABLE_OPTIONS}
         recipe = dataclasses.replace(self.recipe, learning_rate=0, model_options=options)
-        return self.model.make, self.data, self.precision, repr(vars(recipe))
+        alone = self.unlabelled and id(self)  # Its own teacher decides what it trains on.
+        return self.model.make, self.data, self.precision, repr(vars(recipe)), alone
 
     def settings(self, data: Dataset) -> dict[str, Any]:
         """Returns the JSON values that the results depend on."""
@@ -109,6 +118,7 @@ class RunConfiguration:
             "init": self.init and weights_fingerprint(self.init),
             "precision": self.precision,
             **data_settings(data),
+            **({"unlabelled": self.unlabelled.fingerprint} if self.unlabelled else {}),
         }
 
 

@@ -15,6 +15,7 @@ from keras_radar.io.limits import reading
 from keras_radar.models import PRESETS
 from keras_radar.models.code import names_function
 from keras_radar.runs.entrants import Entrant
+from keras_radar.runs.unlabelled import UnlabelledSource, is_rest
 
 MAX_PLAN_BYTES = 2**16
 PATH_OPTIONS = ("source", "test_source")
@@ -39,6 +40,7 @@ class Plan:
     data: Sequence[Dataset | Mapping[str, Any]] = ()
     protocols: Sequence[str] = ()
     shots: Sequence[int | None] = ()
+    unlabelled: UnlabelledSource | None = None
     repeats: int | None = None
     folds: int | None = None
     recipe: str = "best"
@@ -97,6 +99,8 @@ def read_plan(file: str | os.PathLike[str]) -> Plan:
     table["options"] = _table(table.get("options", {}), path)
     table["protocols"] = as_list(table.get("protocols", []))
     table["shots"] = [None if one == "all" else one for one in as_list(table.get("shots", []))]
+    if "unlabelled" in table and not is_rest(table["unlabelled"]):
+        table["unlabelled"] = [_path(one, path) for one in as_list(table["unlabelled"])]
     return Plan(**table)
 
 
@@ -137,6 +141,7 @@ def _data(value: Any, path: Path) -> dict[str, Any]:
         "recipe",
         "epochs",
         "seed",
+        "unlabelled",
         "name",
     }:
         raise OptionError(

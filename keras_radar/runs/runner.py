@@ -22,6 +22,7 @@ from keras_radar.files import json_text
 from keras_radar.models import RadarModel
 from keras_radar.runs.configuration import RunConfiguration
 from keras_radar.runs.folders import FORMAT_VERSION, OutputFolder, settings_hash
+from keras_radar.runs.self_training import train_with_unlabelled
 from keras_radar.runs.workers import run_tasks
 from keras_radar.training import devices
 from keras_radar.training.trainer import MAX_GROUP_SIZE, Progress, Watch
@@ -45,6 +46,7 @@ class Trained:
         calibrations: What `train_calibrated` says of each.
         training: The device, the precision and the times, as JSON values.
         runner: A model of the same group that has been compiled, for `standing_in`.
+        guesses: What `train_with_unlabelled` says of each draw of the labels, if it was called.
     """
 
     configuration: RunConfiguration
@@ -54,6 +56,7 @@ class Trained:
     calibrations: list[dict[str, Any] | None]
     training: dict[str, Any]
     runner: RadarModel
+    guesses: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -222,15 +225,21 @@ def _train(
             by_data.setdefault(subsets.index(subsets[repeat]), []).append((one, repeat))
 
     results: dict[tuple[RunConfiguration, int], tuple[Any, Any, Any]] = {}
-    parts = []
+    parts, guesses = [], []
     for part, (place, repeats) in enumerate(by_data.items()):
         options["progress"] = progress and functools.partial(_tell, progress, part, len(by_data))
         members = [one.member(subsets[place], repeat) for one, repeat in repeats]
         path = checkpoints and checkpoints / f"draw-{place}"
-        done, calibrations = train_calibrated(
-            members, first.recipe, subsets[place], checkpoints=path, **options
-        )
-        record = TrainingRecord.of(subsets[place])
+        if first.unlabelled:
+            done, calibrations, record, summary = train_with_unlabelled(
+                members, first, subsets[place], checkpoints=path, **options
+            )
+            guesses.append(summary)
+        else:
+            done, calibrations = train_calibrated(
+                members, first.recipe, subsets[place], checkpoints=path, **options
+            )
+            record = TrainingRecord.of(subsets[place])
         for (one, _), member, model in zip(repeats, members, done.models, strict=True):
             model.training_record = one.training_record(record, member.model)
         each = zip(done.models, done.histories, calibrations, strict=True)
@@ -254,7 +263,9 @@ def _train(
         own = zip(*(results[one, repeat] for repeat in range(one.repeats)), strict=True)
         models, histories, calibrations = map(list, own)
         trained.append(
-            Trained(one, data, models, histories, calibrations, training, parts[0].models[0])
+            Trained(
+                one, data, models, histories, calibrations, training, parts[0].models[0], guesses
+            )
         )
     return trained
 

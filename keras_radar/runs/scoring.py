@@ -43,6 +43,7 @@ def score_run(trained: Trained, settings: dict[str, Any]) -> Outcome:
         },
         "training": trained.training,
         "pilot": trained.calibrations[0],
+        "unlabelled": trained.guesses or None,
         "metrics": score_models(trained.models, data),
         "nearest_neighbour_accuracy": nearest_neighbour_accuracy(data),
         "checks": check_data(data),

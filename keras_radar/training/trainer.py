@@ -11,7 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_radar.datasets import Dataset
+from keras_radar.datasets import Dataset, store
 from keras_radar.keras_internals import all_layers
 from keras_radar.models.base import RadarModel
 from keras_radar.models.batching import check_input_shape, gives_logits, views_for
@@ -134,7 +134,7 @@ def train_members(
     model, count = members[0].model, len(data.train)
     views = views_for(model, data.train)
     x = recipe.samples(data, getattr(model, "crop_size", None), getattr(model, "centring", None))
-    samples = Samples(x.astype(np.float32, copy=False), data.train.y.astype(np.int32), views)
+    samples = Samples(store.as_float32(x), data.train.y.astype(np.int32), views)
     example, _ = samples.gather(np.arange(1))
     check_input_shape(model, example.shape[1:])
     if not model.trainable_variables:

@@ -22,6 +22,7 @@ from keras_radar.runs.folders import claim_folder, settings_hash
 from keras_radar.runs.plans import Plan, as_list, names_plan, read_plan
 from keras_radar.runs.runner import run_trainings
 from keras_radar.runs.sources import load_data
+from keras_radar.runs.unlabelled import Unlabelled, UnlabelledSource, is_rest, read_unlabelled
 from keras_radar.runs.workers import MAX_JOBS
 from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
@@ -37,6 +38,7 @@ def compare(
     out: str | os.PathLike[str],
     protocols: Sequence[str] | str | None = None,
     shots: Sequence[int | None] | int | None = None,
+    unlabelled: UnlabelledSource | None = None,
     repeats: int | None = None,
     folds: int | None = None,
     recipe: str | None = None,
@@ -60,6 +62,7 @@ def compare(
         out: The output folder.
         protocols: The dataset's protocols to compare on. By default its own.
         shots: Numbers of training samples for each class, with `None` for all.
+        unlabelled: Samples without labels that every model learns from, as in `train`.
         repeats: The models of each run, a seed each: by default 3, or 1 with folds.
         folds: Cross-validates in this many folds, which keep recordings whole.
         recipe: `"best"`, the default, or `"quick"`: one recipe and augmentation for every network.
@@ -80,6 +83,7 @@ def compare(
         "recipe": recipe,
         "epochs": epochs,
         "seed": seed,
+        "unlabelled": unlabelled,
     }
     given |= {
         "protocols": protocols and as_list(protocols),
@@ -176,15 +180,27 @@ def _runs(plan: Plan) -> Iterator[tuple[Row, int, RunConfiguration, dict[str, An
         folds: list[Any] = (
             [whole] if plan.folds is None else make_folds(whole, plan.folds, plan.seed)
         )
-        for shots in plan.shots or [whole.options.get("shots")]:
+        counts = plan.shots or [whole.options.get("shots")]
+        samples = None if plan.unlabelled is None else read_unlabelled(plan.unlabelled, whole)
+        checked_pools: dict[int, Unlabelled] = {}
+        for shots in counts:
             for number, fold in enumerate(folds):
                 make = functools.partial(_subset, fold, shots)
-                data = make()
+                data, pool = make(), None
+                # With all labels there is no rest, and the row shows what the others fall short of.
+                if plan.unlabelled is not None and (samples or shots or not any(counts)):
+                    pool = checked_pools.get(number) or Unlabelled.of(samples, data)
+                    checked_pools[number] = pool
                 for index, entrant in enumerate(plan.models):
                     if (count := count + 1) > MAX_RUNS:
                         raise OptionError(f"The comparison is over the limit of {MAX_RUNS:,} runs.")
                     one = entrant.configure(
-                        data, plan.recipe, options, repeats=plan.repeats, seed=plan.seed
+                        data,
+                        plan.recipe,
+                        options,
+                        repeats=plan.repeats,
+                        seed=plan.seed,
+                        unlabelled=pool,
                     )
                     if (key := (index, data.train.x.shape[1:])) not in checked:
                         checked.add(key)
@@ -207,6 +223,9 @@ def _notes(plan: Plan) -> list[str]:
     notes = [f"Each score is {seeds}" + (f", over {plan.folds} folds." if plan.folds else ".")]
     if any(plan.shots) and plan.repeats != 1:
         notes.append("With few shots, each seed draws its own.")
+    if plan.unlabelled is not None:
+        which = "the other training samples" if is_rest(plan.unlabelled) else "further samples"
+        notes.append(f"The models also learn from {which}, without labels.")
     if plan.recipe in SHARED_RECIPES:
         apart = [
             one.label or one.model.name

@@ -29,6 +29,7 @@ from keras_radar.runs.sources import (
     read_again,
     recorded_reading,
 )
+from keras_radar.runs.unlabelled import Unlabelled, UnlabelledSource, read_unlabelled
 from keras_radar.training.callbacks import check_callbacks
 from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
@@ -46,6 +47,7 @@ def train(
     repeats: int = 1,
     seed: int = 0,
     init: ModelSource | None = None,
+    unlabelled: UnlabelledSource | None = None,
     precision: str = "auto",
     callbacks: Sequence[keras.callbacks.Callback] = (),
     overwrite: bool = False,
@@ -69,6 +71,8 @@ def train(
             dataset, each draws its own training samples.
         seed: The first repeat's seed.
         init: A trained model of the same kind to start from. Its classes may differ.
+        unlabelled: Samples without labels to learn from: paths, an array, or `"rest"` for those
+            that a few-shot dataset left out. Any that come from the test split are not used.
         precision: `"float32"`, `"mixed_bfloat16"`, or `"auto"` for the faster on this device.
         callbacks: Keras callbacks, such as `TensorBoard` and `CSVLogger`, told of each epoch.
         overwrite: Whether to replace what keras-radar wrote in `out` before.
@@ -88,6 +92,7 @@ def train(
         options = {k: v for k, v in init.options.items() if k in model.defaults} | options
         if init.training_record:
             leave_out_trained([init], data)  # It raises now if no test sample would be left.
+    pool = None if unlabelled is None else Unlabelled.of(read_unlabelled(unlabelled, data), data)
     configuration = configure(
         model,
         data,
@@ -97,6 +102,7 @@ def train(
         seed=seed,
         precision=precision,
         init=init,
+        unlabelled=pool,
         record_file="run.json",
     )
     configuration.check(data)
