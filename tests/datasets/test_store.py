@@ -10,10 +10,9 @@ import pytest
 
 import keras_radar
 from keras_radar import io
-from keras_radar.auditing.data_checks import check_data
-from keras_radar.datasets import Dataset, Split, hold_out, load, store
+from keras_radar.auditing.leaks import check_duplicates, check_near_duplicates
+from keras_radar.datasets import Dataset, Split, load, store
 from keras_radar.datasets.folds import make_folds
-from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import DataError, OutputError
 from keras_radar.io import memory
 from keras_radar.signal import Geometry
@@ -91,22 +90,21 @@ def test_a_converted_file_is_mapped_in_place_and_still_checked(tiny_memory, tmp_
 
 
 def test_nothing_holds_a_split_whole(tiny_memory, tmp_path):
-    x = chips(360, 128, 128, 3, 2) - 0.5
-    np.savez(tmp_path / "a.npz", x=x, y=np.arange(360) % 3)
-    np.savez(tmp_path / "small.npz", x=x[:30], y=np.arange(30) % 3)
+    x = chips(100, 256, 256, 1)
 
-    def peak_bytes(name):
+    def peak_bytes(count):
+        np.savez(path := tmp_path / f"{count}.npz", x=x[:count], y=np.arange(count) % 2)
         tracemalloc.start()
         try:
-            data = load("custom", tmp_path / name)
-            hold_out(data.train), make_folds(data, 2)[0](), TrainingRecord.of(data)
-            check_data(data), keras_radar.convert(data, tmp_path / f"converted-{name}")
+            data = load("custom", path, chip_size=256)
+            make_folds(data, 2)[0](), check_duplicates(data), check_near_duplicates(data)
+            assert data.fingerprint
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    small = peak_bytes("small.npz")
-    assert peak_bytes("a.npz") - small < x.nbytes / 2
+    peak_bytes(10)  # Imports take memory too.
+    assert peak_bytes(100) < 0.6 * x.nbytes  # The training split has 0.8 of them.
 
 
 def test_the_lowest_limit_of_a_control_group_or_its_parents_counts(tmp_path):
