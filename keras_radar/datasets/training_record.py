@@ -230,8 +230,9 @@ def _sketches(split: Split) -> np.ndarray:
         # A hash gives the same projections with every version of NumPy.
         random = np.frombuffer(hashlib.shake_128(b"keras-radar").digest(size * _BITS // 8), "u1")
         projections = _signs(random.reshape(size, -1))
+        middles = signal.centre(split.x, _DETAIL_CROP)
         for rows in _blocks(np.arange(len(split))):
-            sketches[rows] = np.packbits(_detail(split.x[rows]) @ projections > 0, axis=1)
+            sketches[rows] = np.packbits(_detail(middles[rows]) @ projections > 0, axis=1)
     return sketches
 
 

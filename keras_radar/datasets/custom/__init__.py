@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from keras_radar.datasets import portable
+from keras_radar.datasets import portable, store
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.custom.assembly import assemble
 from keras_radar.datasets.custom.files import File, Unused
@@ -174,9 +174,15 @@ def _read_parts(
             "describe. Name its samples with --test-variable, or give --test-source. "
             f"{files[0].variables.describe()}"
         )
-    parts = [read_part(file, options, unused) for file in files if _split_of(file) != test]
+    shelf = store.Shelf()
+
+    def read(file: File, options: Options) -> Part:
+        part = read_part(file, options, unused)
+        return part._replace(samples=part.samples._replace(x=shelf.keep(part.samples.x)))
+
+    parts = [read(file, options) for file in files if _split_of(file) != test]
     try:
-        return parts + [read_part(f, for_test, unused) for f in files if _split_of(f) == test]
+        return parts + [read(f, for_test) for f in files if _split_of(f) == test]
     except DataError as error:
         error.args = (re.sub(r"with --(variable|labels)", r"with --test-\1", str(error)),)
         raise

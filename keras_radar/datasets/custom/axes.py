@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.datasets.custom import chips, sweeps
 from keras_radar.datasets.custom.labels import as_labels
 from keras_radar.datasets.custom.options import AbsentError, Options, as_list, listed
@@ -195,7 +196,10 @@ def read_samples(
     """Returns the samples of a reading as models take them. `facts` are from a path or list."""
     names, label = reading.names, ",".join(reading.names)
     arrays = [variables.arrays[name] for name in names]
-    array = arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
+    array = arrays[0]
+    if len(arrays) > 1:
+        planes = store.allocate((*array.shape, len(arrays)), np.result_type(*arrays))
+        array = np.stack(arrays, axis=-1, out=planes)
     what = f"{label} in {variables.origin}" if len(variables.arrays) > 1 else variables.origin
     options = _with_channels(names, options)
     if options.values is None and "db" in words(label.lower()) and not np.iscomplexobj(array):

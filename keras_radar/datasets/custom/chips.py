@@ -147,7 +147,8 @@ def of_one_size(batches: Sequence[np.ndarray], options: Options) -> tuple[list[n
             f"{len(long)} with a bright target past the edge (--chip-size {max(long)} holds all)"
         )
     fit = functools.partial(_about_targets, size=size)
-    fitted = [x if x.shape[1:3] == size else store.apply(fit, x) for x in batches]
+    shelf = store.Shelf()
+    fitted = [x if x.shape[1:3] == size else shelf.keep(store.apply(fit, x)) for x in batches]
     return fitted, "".join(f", {remark}" for remark in remarks)
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from keras_radar.datasets import store
 from keras_radar.datasets.custom import files as finding
 from keras_radar.datasets.custom.axes import matrices
 from keras_radar.datasets.custom.files import File, Unused, stem
@@ -43,12 +44,14 @@ def find(
         unused: Gets all that is left aside.
         classes: The training split's class folders, if these are the test split's files.
     """
-    files, others = [], []
+    files, others, shelf = [], [], store.Shelf()
     for entry in finding.data_files(sources, unused):
         if (facts := _match(options.pattern or "*", entry)) is None:
             others.append(entry.path)
         else:
             files.append(finding.read_file(entry, options)._replace(facts=facts))
+            arrays = getattr(files[-1].content, "arrays", {})
+            arrays.update({name: shelf.keep(array) for name, array in arrays.items()})
     if not files:
         fits = f" that fit --pattern {options.pattern!r}, unlike {others[0]}" if others else ""
         message = f"There are no samples in {listed(sources)}{fits}. Give {FILE_KINDS}."

@@ -131,7 +131,7 @@ def parts_in(channels: Sequence[str], *, strict: bool = True) -> tuple[str, ...]
 def _contiguous(x: np.ndarray, kind: type) -> np.ndarray:
     """Reorders a few samples and one channel at a time, which keeps MATLAB's order in the cache."""
     if x.flags.c_contiguous:
-        return x.astype(kind, copy=False)
+        return x if x.dtype == kind else store.concatenate([x], kind)
     result: np.ndarray = store.allocate(x.shape, kind)
     for start, channel in itertools.product(range(0, len(x), 256), range(x.shape[-1])):
         result[start : start + 256, ..., channel] = x[start : start + 256, ..., channel]
@@ -176,7 +176,7 @@ def _values(
         pairs = planes[..., ::-1] if parts[:1] in (("im",), ("phase",)) else planes
         if "phase" in parts:
             return from_polar(pairs[..., 0], pairs[..., 1], options.values), "magnitude and phase"
-        pairs = np.ascontiguousarray(pairs, np.float32)
+        pairs = _contiguous(pairs, np.float32)
         return pairs.view(np.complex64)[..., 0], "real and imaginary parts"
     if parts and planes.shape[-2] > 1:
         raise DataError(
@@ -193,8 +193,10 @@ def _values(
             + "or --values amplitude to take the numbers as they are."
         )
     said = {"db": "decibels", "power": "powers"}.get(options.values or "")
-    x = signal.to_amplitudes(planes.reshape(len(planes), -1), options.values)
-    return x.reshape(planes.shape[:-1]), f"{said}, turned into amplitudes" if said else "amplitudes"
+    if not said:
+        return planes[..., 0], "amplitudes"
+    x = store.apply(lambda x: signal.to_amplitudes(x.reshape(len(x), -1), options.values), planes)
+    return x.reshape(planes.shape[:-1]), f"{said}, turned into amplitudes"
 
 
 def _check_planes(planes: np.ndarray, what: str, options: Options) -> None:
@@ -236,7 +238,7 @@ def _in_order(x: np.ndarray, what: str, options: Options) -> tuple[np.ndarray, s
             f"channels, but {what} has {x.shape[-1]}. Name each of them."
         )
     if names != sorted(names) and set(names) <= set(POLARISATIONS):
-        x, names = x[..., np.argsort(names)], sorted(names)
+        x, names = store.apply(lambda some: some[..., np.argsort(names)], x), sorted(names)
     said = ", ".join(name.upper() if name in POLARISATIONS else name for name in names)
     said = said or f"{x.shape[-1]}, in the order stored"
     if x.ndim == 4 and not names and x.shape[-1] > 2 and (x[..., :3] == x[..., :1]).all():
