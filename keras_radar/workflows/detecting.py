@@ -24,6 +24,7 @@ from keras_radar.evaluation.rejection import answer, unknown_rule
 from keras_radar.evaluation.scoring import class_count
 from keras_radar.files import csv_text, json_text
 from keras_radar.models.batching import takes_views
+from keras_radar.models.ensemble import members_of
 from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.detections import PICTURE_PIXELS, detections_figure
 from keras_radar.reports.page import png_bytes
@@ -96,6 +97,11 @@ def detect(
     defaults = sources.recorded_reading(model)
     if trained_on := getattr(model, "trained_on", None):
         log.info("The model was trained on %s.", trained_on)
+    if not all(getattr(member, "centring", None) for member in members_of(model)):
+        log.info(
+            "This model does not centre its targets. They are cut about their bright pixels, which "
+            "may not be where its training chips had them."
+        )
     warn_of_unrecorded(layout, sources.recorded_geometry(model))
     for source in inputs:  # Faults in the input are found before the folder is touched.
         with open_scene(source, layout, defaults) as scene:
@@ -240,7 +246,7 @@ def _picture(scene: Scene, cells: np.ndarray, cell: int, targets: list[Row]) -> 
     if max(cells.shape) < PICTURE_PIXELS // 2:  # The detector's cells would show as blocks.
         cell = min(max(scene.shape) // PICTURE_PIXELS + 1, cell)
         cells = _cells(scene, cell)
-    step = min(max(cells.shape) // (2 * PICTURE_PIXELS) + 1, min(cells.shape))
+    step = min(max(round(max(cells.shape) / PICTURE_PIXELS), 1), min(cells.shape))
     name = PurePath(scene.name).name
     return png_bytes(detections_figure(cell_means(cells, step), cell * step, targets, name))
 

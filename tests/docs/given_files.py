@@ -10,6 +10,7 @@ from keras_radar import datasets, simulation
 from keras_radar.datasets import afrl_hrrp, sample
 from tests.docs.pages import blocks
 from tests.made_up_files import complex_noise, write_image, write_mstar
+from tests.made_up_scenes import speckle, with_blocks, write_geotiff
 
 SIDE = 96  # Larger than every model's crop.
 
@@ -57,7 +58,13 @@ def write_profiles(path):
     np.savez(path, x=datasets.load("sim_hrrp").test.x[:5])
 
 
+def write_scene(path):
+    pixels = with_blocks(speckle(200, 200), [(100, 100)])
+    write_geotiff(path, pixels, scale=(0.2, 0.2, 0), ties=(0, 0, 0, 5e5, 0, 0))
+
+
 WRITERS = {
+    "scene.tif": write_scene,
     "~/MSTAR": write_mstar_with_variants,
     "~/CVDomes": write_domes,
     "SAMPLE_dataset_public": write_sample,

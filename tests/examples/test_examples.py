@@ -12,6 +12,7 @@ import numpy as np
 from scipy import io
 
 from tests.made_up_files import TEN_VEHICLES, complex_noise, write_image
+from tests.made_up_scenes import speckle, with_blocks
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TARGETS = ["airliner", "drone", "glider", "helicopter", "jet"]
@@ -93,6 +94,15 @@ def test_a_mat_file_gives_a_tuned_model_that_labels_new_files(tmp_path):
         ("monday.mat[2]", "helicopter"),
         ("tuesday.mat", "drone"),
     ]
+
+
+def test_a_scene_gives_its_detections(tmp_path):
+    np.save(tmp_path / "scene.npy", with_blocks(speckle(200, 300), [(64, 200)]))
+
+    printed = example("scene_to_detections.py", "scene.npy", "--out", "out", folder=tmp_path)
+
+    assert re.match(r"Row 6[34], column (199|200): ", printed)
+    assert len((tmp_path / "out/detections.csv").read_text().splitlines()) == 2
 
 
 def test_a_keras_model_is_compared_with_the_zoo(tmp_path):
