@@ -278,8 +278,7 @@ def _fitted(
         check_spacing(source, target, variables.origin)
         chips.refuse_scene(shape_at(reading.shape, source, target), variables.origin, options)
     x, said, _, geometry, angles, _, sweep = axes.read_samples(variables, reading, options, facts)
-    if options.is_given("window") and not sweep:
-        options.check_fit(variables.origin, has_chips=True, has_sweeps=False)
+    options.check_fit(variables.origin, has_chips=reading.is_chip, has_sweeps=bool(sweep))
     if reading.is_chip:
         if signal.is_chip(wanted):
             (x,), remark = chips.of_one_size([x], options)
