@@ -1,13 +1,14 @@
 """The geometry of a dataset's training chips, and bringing a dataset to a model's."""
 
 import dataclasses
+import warnings
 
 import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets import store
 from keras_radar.datasets.containers import Dataset, Split
-from keras_radar.errors import DataError
+from keras_radar.errors import DataError, DataWarning
 from keras_radar.signal.chips import CHIP_SIDE
 from keras_radar.signal.geometry import Geometry, quarter_turns, shape_at, stretches
 
@@ -42,11 +43,19 @@ def size_at(shape: tuple[int, ...], source: Geometry, target: Geometry) -> tuple
 
 def with_stated(data: Dataset, stated: Geometry) -> Dataset:
     """Returns the dataset with the stated values for the geometry that it lacks."""
+    if not stated.known:
+        return data
+    warn_if_overruled(stated, training_geometry(data))
     if "depression_deg" in data.test.meta:
         stated = Geometry(stated.pixel_m, stated.radar_side)
-    return (
-        dataclasses.replace(data, geometry=data.geometry.filled(stated)) if stated.known else data
-    )
+    return dataclasses.replace(data, geometry=data.geometry.filled(stated))
+
+
+def warn_if_overruled(given: Geometry, own: Geometry) -> None:
+    """Warns if the options disagree with what files say of themselves."""
+    if given.known and (quarter_turns(own, given) or stretches(own, given) != (1, 1)):
+        message = f"Some files state their own geometry ({own}), which is taken for them."
+        warnings.warn(message, DataWarning, stacklevel=1)
 
 
 def training_geometry(data: Dataset) -> Geometry:

@@ -11,11 +11,11 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets import store
 from keras_radar.datasets.custom.options import Expected, Options
-from keras_radar.datasets.geometry import is_too_coarse, size_at
+from keras_radar.datasets.geometry import is_too_coarse, size_at, warn_if_overruled
 from keras_radar.datasets.names import plain
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.signal.chips import CHIP_SIDE
-from keras_radar.signal.geometry import Geometry, quarter_turns, stretches
+from keras_radar.signal.geometry import Geometry, stretches
 
 _SCENE_RATIO = 3
 
@@ -56,12 +56,8 @@ def stated_geometry(
             f"{origin} states a geometry in {', '.join(names.values())} that can't be used. "
             f"{str(error).rstrip('.')}. Mend or rename those."
         ) from None
-    given = options.given_geometry
     first = angles[0].item() if 0 <= angles[0] <= 80 else None
-    whole = dataclasses.replace(geometry, depression_deg=first)
-    if quarter_turns(whole, given) or stretches(whole, given) != (1, 1):
-        message = f"Some files state their own geometry ({whole}), which is taken for them."
-        warnings.warn(message, DataWarning, stacklevel=1)
+    warn_if_overruled(options.given_geometry, dataclasses.replace(geometry, depression_deg=first))
     if options.depression_deg is not None:
         angles = np.where(np.isnan(angles), options.depression_deg, angles)
     used = [name for meaning, name in names.items() if meaning != "depression_deg"]
