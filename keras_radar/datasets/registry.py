@@ -16,10 +16,12 @@ import numpy as np
 
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.few_shots import few_shot
+from keras_radar.datasets.geometry import with_stated
 from keras_radar.errors import DataError, OptionError, check_choice, check_range
 from keras_radar.io.archives import ARCHIVE_SUFFIX
 from keras_radar.io.limits import within_memory
 from keras_radar.io.tree import walk
+from keras_radar.signal.geometry import Geometry
 
 Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -195,6 +197,10 @@ def load(
     parameters = inspect.signature(reader).parameters.values()
     known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
     known = [option for option in known if option not in ("seed", "defaults")]
+    # Any dataset of chips can be told what it doesn't know of its geometry.
+    is_told = name != "custom" and (name not in DATASETS or DATASETS[name].gives != "profiles")
+    stated = {n: options.pop(n) for n in vars(Geometry()) if is_told and n in options}
+    geometry = Geometry(**stated)
     for option in options:
         if option not in known:
             raise OptionError(
@@ -204,7 +210,8 @@ def load(
     inherited = {"defaults": defaults} if name == "custom" else {}
     with within_memory(", ".join(map(str, paths)) or name):
         data = reader(paths, protocol, seed=seed, **inherited, **options)
-    given = {"seed": seed, **options}
+    data = with_stated(data, geometry)
+    given = {"seed": seed, **options, **stated}
     given = {n: value for n, value in given.items() if value is not None or n not in data.options}
     if paths:
         given["source"] = [path.absolute() for path in paths]
