@@ -45,6 +45,7 @@ class Recipe:
         shadow: The largest factor by which a chip's shadow is shortened.
         mirror: The share of chips that are mirrored across range.
         ground: The share of chips that get another chip's ground.
+        floor: The share of chips whose shadow and ground are hidden.
         occlusion: The longest side of a hidden rectangle, as a share of the chip's.
         speckle: The largest standard deviation of log-normal speckle.
         gain: The largest gain before clipping.
@@ -75,6 +76,7 @@ class Recipe:
     shadow: float = 1.0
     mirror: float = 0.0
     ground: float = 0.0
+    floor: float = 0.0
     occlusion: float = 0.0
     speckle: float = 0.0
     gain: float = 1.0
@@ -104,7 +106,15 @@ class Recipe:
             check_range(name, getattr(self, name), low, 10**7, whole=True)
         for name in ("learning_rate", "weight_decay", "clip_norm", "rotation_deg", "speckle"):
             check_range(name, getattr(self, name), 0)
-        shares = ("warmup", "label_smoothing", "mirror", "ground", "occlusion", "augmented")
+        shares = (
+            "warmup",
+            "label_smoothing",
+            "mirror",
+            "ground",
+            "floor",
+            "occlusion",
+            "augmented",
+        )
         for name in shares:
             check_range(name, getattr(self, name), 0, 1)
         for name in ("stretch", "validation_fraction"):
@@ -214,6 +224,8 @@ class Recipe:
         steps += [layers.RandomSpeckle(self.speckle)] if self.speckle else []
         if self.gain > 1 and data.kind in ("chip", "amplitude"):
             steps.append(layers.RandomGain(self.gain))
+        if self.floor and data.kind == "chip":
+            steps.append(layers.RandomFloor(self.floor))
         return steps
 
     def _redraws_noise(self, data: Dataset) -> bool:

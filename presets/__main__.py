@@ -33,7 +33,7 @@ def train(
     for name in names or PRESETS:
         preset = PRESETS[name]
         data = preset.data.load({"discs": discs, "folders": folders}, for_training=True)
-        keras_radar.train(preset.model, data, out=runs / name)
+        keras_radar.train(preset.model, data, out=runs / name, epochs=preset.epochs)
 
 
 @app.command()

@@ -42,7 +42,9 @@ def _joined(first: Dataset, second: Dataset) -> Dataset:
         for label, file in zip(split.y, split.meta["file"], strict=True)
     ]
     x, y = (np.concatenate([getattr(split, part) for split in splits]) for part in "xy")
-    return dataclasses.replace(first, train=Split(x, y, {"group": np.array(chips)}), published=None)
+    angles = np.concatenate([split.meta["depression_deg"] for split in splits])
+    train = Split(x, y, {"group": np.array(chips), "depression_deg": angles})
+    return dataclasses.replace(first, train=train, published=None)
 
 
 def _fleet(train_step_deg: int) -> Dataset:

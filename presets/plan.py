@@ -13,11 +13,13 @@ class Preset:
         model: The model's name.
         data: What it trains on, and is tested on unless `tests` is given.
         tests: The test splits that its card scores it on.
+        epochs: Its length, if not the recipe's.
     """
 
     model: str
     data: Data
     tests: tuple[Data, ...] = ()
+    epochs: int | None = None
 
 
 _BOTH, _PROFILES = Data("mstar", copy="both"), Data("mstar_hrrp", copy="discs")
@@ -28,7 +30,7 @@ _TESTS = (
 )
 
 PRESETS = {
-    "lvit_goip": Preset("lvit", Data("sim_fleet")),
+    "lvit_goip": Preset("lvit", Data("sim_fleet"), epochs=40),
     "sarnet_mstar": Preset("sarnet", _BOTH, _TESTS),
     "lvit_mstar": Preset("lvit", _BOTH, _TESTS),
     "hrrpnet_mstar_hrrp": Preset("hrrpnet", _PROFILES),

@@ -4,6 +4,7 @@ from keras_radar.layers.attention import SelfAttention
 from keras_radar.layers.calibration import Calibration
 from keras_radar.layers.centring import Centring
 from keras_radar.layers.chip_augmentation import (
+    RandomFloor,
     RandomGain,
     RandomGround,
     RandomOcclusion,
@@ -29,6 +30,7 @@ __all__ = [
     "PatchSpan",
     "PolarimetricFeatures",
     "PositionEmbedding",
+    "RandomFloor",
     "RandomGain",
     "RandomGround",
     "RandomNoise",

@@ -147,6 +147,27 @@ class RandomGround(RandomLayer):
 
 
 @serializable
+class RandomFloor(RandomLayer):
+    """Raises dark pixels to about the ground's level, which hides the shadow and the ground.
+
+    Both change with the depression and the place, and the vehicle far less.
+
+    Args:
+        rate: The share of chips that are changed.
+    """
+
+    def __init__(self, rate: float = 0.5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        check_range("rate", rate, 0, 1)
+        self.rate = rate
+
+    def augment(self, x: Tensor) -> Tensor:
+        level, chosen = self.draw(x, 2)
+        x = by_ground_level(x)
+        return ops.where(chosen < self.rate, ops.maximum(x, 0.5 + 1.3 * level), x)
+
+
+@serializable
 class RandomGain(RandomLayer):
     """Brightens chips or amplitude profiles and clips them, as 8-bit renderings do.
 

@@ -103,7 +103,7 @@ class Tail:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Classes:
-    """Where the training classes lie among embeddings of unit length.
+    """Where the training classes lie among the embeddings.
 
     Attributes:
         middle: The mean embedding.
@@ -122,13 +122,13 @@ class Classes:
     @classmethod
     def of(cls, embeddings: np.ndarray, labels: np.ndarray) -> "Classes":
         """Fits a Gaussian to each class, all with one covariance."""
-        x = _unit(embeddings.astype(float))
+        x = embeddings.astype(float)
         x = x - (middle := x.mean(axis=0))
         basis = np.linalg.svd(x, full_matrices=False)[2][: min(_MOST_DIRECTIONS, len(x) // 2 + 1)].T
         inside, classes = x @ basis, np.unique(labels, return_inverse=True)[1]
         means = np.stack([inside[classes == one].mean(axis=0) for one in range(classes.max() + 1)])
         variances, turn = np.linalg.eigh(np.atleast_2d(np.cov((inside - means[classes]).T)))
-        floor = 0.3 * variances.mean() + 1e-7
+        floor = 0.05 * variances.mean() + 1e-7
         others = x.shape[1] - basis.shape[1]
         rest = others and 1 / (
             np.mean(np.square(x - inside @ basis.T).sum(axis=1)) / others + floor
@@ -143,7 +143,7 @@ class Classes:
         middle, basis, whitening, means = map(
             ops.convert_to_tensor, (self.middle, self.basis, self.whitening, self.means)
         )
-        x = _unit(embeddings) - middle
+        x = embeddings - middle
         inside = ops.matmul(x, basis)
         steps = (inside * whitening)[:, :, None] - means
         total = ops.min(ops.sum(steps * steps, axis=1), axis=1) + 1e-3
@@ -151,10 +151,6 @@ class Classes:
             outside = ops.sum(x * x, axis=1) - ops.sum(inside * inside, axis=1)
             total = total + ops.maximum(outside, 0.0) * float(self.rest)
         return ops.log(total)
-
-
-def _unit(x: Tensor) -> Tensor:
-    return x / ops_for(x).sqrt(ops_for(x).sum(x * x, axis=1, keepdims=True) + 1e-12)
 
 
 class Rejection(Float32Layer):

@@ -43,7 +43,13 @@ LARGE = ("resnet18", "resnet50", "convnext")
 def toy_data(kind, *, classes=3, count=24, cells=22, noise=0.1):
     """Each class is a bright stretch of its own place and length, in noise."""
     rng = np.random.default_rng(0)
-    shape = {"polarimetric": (cells, 3, 2), "amplitude": (cells, 1), "chip": (14, 13, 1)}[kind]
+    shape = {
+        "polarimetric": (cells, 3, 2),
+        "dual_polarimetric": (cells, 2, 2),
+        "amplitude": (cells, 1),
+        "chip": (14, 13, 1),
+        "polarimetric_chip": (14, 13, 3, 2),
+    }[kind]
 
     def split():
         y = np.arange(count, dtype=np.int32) % classes

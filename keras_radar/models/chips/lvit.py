@@ -52,7 +52,7 @@ class LViT(RadarModel):
     kinds = CHIPS
     recipes: ClassVar = {
         "best": CHIP_RECIPES["best"].with_options(
-            epochs=100, min_steps=1000, ground=0.4, occlusion=0.2, speckle=0.0, **_NARROW
+            epochs=100, min_steps=1000, ground=0.6, floor=0.4, occlusion=0.2, speckle=0.0, **_NARROW
         ),
         "quick": CHIP_RECIPES["quick"].with_options(epochs=16, min_steps=400, **_NARROW),
         "paper": Recipe(
