@@ -55,13 +55,16 @@ def _chip_offsets(pixels: Tensor, size: int) -> list[Tensor]:
 
     def along(axis: int, other_place: Tensor) -> Tensor:
         window = near(1 - axis, other_place)
-        return ops.sum(weights * (window[:, :, None] if axis else window[:, None]), axis=2 - axis)
+        return ops.sum(weights * ops.expand_dims(window, 1 + axis), axis=2 - axis)
 
     def brightest(axis: int, sums: Tensor) -> Tensor:
         blur = ops.maximum(1.0 - ops.abs(away(axis, lines[axis])) * (4.0 / size), 0.0)
         # Of two targets, the one nearer the middle is more likely meant.
         nearness = 1.0 - 1.5 * ops.abs(lines[axis] / sides[axis] - _HALF)
-        return ops.cast(ops.argmax((ops.matmul(sums, blur) + 1e-3) * nearness, axis=1), "float32")
+        scores = (ops.matmul(sums, blur) + 1e-3) * nearness
+        # Keras' argmax reads the bits of a float, which neither ONNX nor LiteRT can.
+        is_best = ops.cast(scores >= ops.max(scores, axis=1, keepdims=True), "float32")
+        return ops.max(is_best * lines[axis], axis=1)
 
     places = [brightest(0, ops.sum(weights, axis=2))]
     places.append(brightest(1, along(1, places[0])))
@@ -90,9 +93,10 @@ def shifted(x: Tensor, offsets: list[Tensor], sizes: Shape | None = None) -> Ten
     for axis, (offset, size) in enumerate(zip(offsets, sizes, strict=True)):
         side = ops.shape(x)[axis + 1]
         length = ops.cast(side, "float32")
-        index = offset[:, None] + ops.floor((length - size) / 2) + ops.arange(size, dtype="float32")
+        start = ops.expand_dims(offset + ops.floor((length - size) / 2), 1)
+        index = start + ops.arange(size, dtype="float32")
         index = ops.cast(index - length * ops.floor((index + 0.5) / length), "int32")
-        flat = flat[..., None] * side + ops.reshape(index, (-1, *[1] * axis, size))
+        flat = ops.expand_dims(flat, -1) * side + ops.reshape(index, (-1, *[1] * axis, size))
     values = ops.take(ops.reshape(x, (-1, math.prod(tail))), ops.reshape(flat, (-1,)), axis=0)
     return ops.reshape(values, (-1, *sizes, *tail))
 

@@ -26,11 +26,13 @@ def _sample(train: Split) -> Split:
 def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
     """Tells whether no two classes differ only in where their targets lie.
 
-    They do if nearest neighbour tells them apart as they are, but hardly once they are centred.
+    They do if nearest neighbour tells them apart by that alone, but hardly once they are centred.
     """
     sample = _sample(train)
-    plain, centred = (_all_vectors(sample.x, crop_size, centres) for centres in (False, True))
-    if is_joined := _falls(sample, plain @ plain.T, centred @ centred.T, to=0.55):
+    centred = _all_vectors(sample.x, crop_size, centres=True)
+    places = store.apply(lambda x: np.stack(target_offsets(x, crop_size), axis=1), sample.x)
+    nearness = -sum(np.abs(axis[:, None] - axis) for axis in places.T)
+    if is_joined := _falls(sample, np.asarray(nearness), centred @ centred.T, to=0.55):
         log.info(
             "Some classes differ only in where their targets lie, so the model will not centre "
             "them. If that is an accident of recording, give --set centre=true."
@@ -89,7 +91,7 @@ def _pair_accuracies(sample: Split, likeness: np.ndarray) -> np.ndarray:
     if any(len(set(groups[y == label])) < 2 for label in range(len(counts))):
         groups = np.arange(len(y))
     # A neighbour from the sample's own recording is nearly a copy, and proves nothing.
-    likeness = np.where(groups[:, None] == groups, -2, likeness)
+    likeness = np.where(groups[:, None] == groups, -1e9, likeness)
     best = np.maximum.reduceat(likeness, starts, axis=1)
     wins = (1 + np.sign((best[np.arange(len(y)), y, None] - best).round(6))) / 2
     recalls = np.add.reduceat(wins, starts) / counts[:, None]

@@ -15,8 +15,8 @@ TINY = 1e-36
 """Guards a division: a little above the smallest normal float32."""
 
 _SAME_IN_NUMPY = (
-    "abs arange arctan2 argmax clip cos exp floor log matmul max maximum mean min minimum pad "
-    "reshape shape sin sqrt stack sum take where zeros_like"
+    "abs arange arctan2 clip cos exp expand_dims floor log matmul max maximum mean min minimum "
+    "pad reshape shape sin sqrt stack sum take where zeros_like"
 )
 _NUMPY_OPS = types.SimpleNamespace(
     **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},

@@ -8,6 +8,7 @@ import scipy.io
 import keras_radar
 from keras_radar import datasets, simulation
 from keras_radar.datasets import afrl_hrrp, sample
+from tests.datasets import public_files
 from tests.docs.pages import blocks
 from tests.made_up_files import complex_noise, write_image, write_mstar
 from tests.made_up_scenes import speckle, with_blocks, write_geotiff
@@ -48,6 +49,11 @@ def write_domes(folder):
     simulation.write_domes(folder, vehicles, azimuth_deg=np.arange(360), radar=simulation.Radar())
 
 
+def write_atrnet(folder):
+    looks = {"depressions_deg": [15], "azimuths_deg": [0, 90], "settings": ["SOC_40classes"]}
+    simulation.write_atrnet(folder, simulation.VEHICLES[:2], amplitudes=False, **looks)
+
+
 def write_trial(path):
     index = np.arange(60)
     variables = {"x": complex_noise(0, 60, 32, 3), "y": index % 3, "recording": index % 15}
@@ -67,6 +73,10 @@ WRITERS = {
     "scene.tif": write_scene,
     "~/MSTAR": write_mstar_with_variants,
     "~/CVDomes": write_domes,
+    "~/ATRNet-STAR": write_atrnet,
+    "~/OpenSARShip": public_files.write_opensarship,
+    "~/FUSAR_Ship1.0": public_files.write_fusar_ship,
+    "~/SAR-ACD": public_files.write_sar_acd,
     "SAMPLE_dataset_public": write_sample,
     "chips/": write_chips,
     "new_chips/": write_chips,

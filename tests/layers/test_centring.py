@@ -103,9 +103,9 @@ def test_classes_that_are_mirror_images_are_not_mirrored(are_twins, count, monke
     assert models.recipe_for("sarnet", classes_of(draw, count)).mirror == (0 if are_twins else 0.5)
 
 
-def test_the_simulators_clue_of_place_does_not_stop_alignment(profiles):
-    for data in (profiles, datasets.load("sim_hrrp", azimuth_step_deg=3)):
-        assert models.recipe_for("itavit", data).model_options["centre"]
+def test_the_simulators_clue_of_place_does_not_stop_centring(profiles, chips):
+    assert models.recipe_for("itavit", profiles).model_options["centre"]
+    assert models.recipe_for("lvit", chips).model_options["centre"]
 
 
 def test_the_papers_models_are_left_alone_and_ours_keep_their_centring(tmp_path):
