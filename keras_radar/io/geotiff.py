@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from keras_radar.errors import DataError, DataWarning
 from keras_radar.io import limits
 from keras_radar.io.images import read_image
 from keras_radar.io.rasters import CACHE_BYTES, Raster, of_array
+from keras_radar.io.tree import Entry
 
 _GDAL_NODATA, _PIXEL_IS_POINT, _PROJECTED, _METRE = 42113, 2, 1, 9001
 
@@ -34,6 +35,31 @@ def open_tiff(path: Path) -> Iterator[Raster]:
             if page.is_geotiff:
                 raster = _georeferenced(path, raster, page.geotiff_tags or {})
         yield raster
+
+
+def tiff_facts(entry: Entry) -> Mapping[str, Any]:
+    """Returns the `facts` of `open_tiff` alone, also for a chip in an archive."""
+    import tifffile
+
+    with limits.reading(entry.path, "a TIFF file"), entry.open() as stream:
+        if stream.read(2) not in (b"II", b"MM"):  # Another kind of picture under this suffix.
+            return {}
+        with tifffile.TiffFile(stream, offset=0) as file:
+            page = file.pages.first
+            shape, tags = (page.imagelength, page.imagewidth, 1), page.geotiff_tags
+        if not tags:
+            return {}
+        with warnings.catch_warnings(action="ignore"):  # A chip needs no longitude.
+            return _georeferenced(
+                Path(entry.path), Raster(shape, lambda *_: np.empty(0)), tags
+            ).facts
+
+
+@functools.lru_cache(16)
+def _to_degrees(code: int) -> Any:
+    import pyproj
+
+    return pyproj.Transformer.from_crs(code, 4326, always_xy=True)
 
 
 def _pixels(path: Path, file: Any) -> Raster:
@@ -94,7 +120,7 @@ def _georeferenced(path: Path, raster: Raster, tags: dict[str, Any]) -> Raster:
     code = tags.get("ProjectedCSTypeGeoKey" if is_projected else "GeographicTypeGeoKey", 0)
     middle = np.array(raster.shape[:2]) / 2 + [[0, 0], [1, 0], [0, 1]]
     try:
-        transformer = pyproj.Transformer.from_crs(int(code), 4326, always_xy=True)
+        transformer = _to_degrees(int(code))
     except pyproj.exceptions.ProjError:
         warnings.warn(
             f"The coordinate system of {path} has no EPSG code, so its targets get no longitude "

@@ -22,6 +22,7 @@ from keras_radar.datasets.names import plain, role_of, split_of, words
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io import sample
 from keras_radar.io.edges import part_edges, places
+from keras_radar.io.geotiff import tiff_facts
 from keras_radar.io.images import IMAGE_SUFFIXES
 from keras_radar.io.phoenix import NATIVE_SUFFIX
 from keras_radar.io.tables import TABLE_SUFFIXES, VALUES
@@ -151,6 +152,7 @@ def read_variables(entry: Entry, options: Options) -> Variables:
     elif entry.suffix in IMAGE_SUFFIXES:
         colours = len(as_list(options.channels or options.polarisations)) == 3
         form, arrays = "chip", {VALUES: io.read_image(entry, colours=colours)}
+        header = tiff_facts(entry) if entry.suffix in (".tif", ".tiff") else {}
     elif NATIVE_SUFFIX.fullmatch(entry.suffix):
         chip = io.read_mstar(entry)
         form, arrays, header = "chip", {VALUES: chip.magnitude}, chip.header

@@ -13,6 +13,7 @@ from keras_radar.signal import Geometry, to_pairs
 from tests.datasets.custom.advice import every, npz, rayleigh
 from tests.datasets.custom.test_values import Y, one_each
 from tests.made_up_files import complex_noise, write_mat5, write_native
+from tests.made_up_scenes import write_geotiff
 
 pytestmark = pytest.mark.filterwarnings("error::keras_radar.errors.DataWarning")
 
@@ -60,6 +61,12 @@ def test_options_variables_and_headers_state_a_geometry_alike(tmp_path):
         assert_array_equal(read(tmp_path / "a.npz", pixel_m=1)[0], expected)
     assert_is_the_box(read_array(STORED[None], CHIP, KNOWN, **STATED)[0])
     assert_is_the_box(read_array(np.stack([[STORED] * 2])[..., None], CHIP, KNOWN, **STATED)[0, 1])
+
+
+def test_a_geotiff_chip_states_its_spacing(tmp_path):
+    tags = {"scale": (0.15, 0.3, 0), "ties": (0, 0, 0, 5e5, 5e6, 0)}
+    write_geotiff(tmp_path / "a.tif", box((0.3, 0.15)), **tags)
+    assert_is_the_box(read(tmp_path)[0])
 
 
 def test_real_files_state_their_geometry(real_data):
