@@ -70,7 +70,7 @@ _DATA = [
         bandwidth_hz=(float, "HZ", "afrl_hrrp: the band's width. Default: 1.5e9."),
         elevations_deg=(str, "LIST", "afrl_hrrp: elevations. Default: 30,40,50,60."),
         azimuth_step_deg=(float, "DEG", "Azimuth between samples. Default: 1; sim_sar, 2."),
-        looks=(int, "N", "mstar_hrrp: N single looks of each native chip, not their average."),
+        looks=(int, "N", "mstar_hrrp, atrnet_hrrp: N single looks of each complex chip."),
     ),
     *_LAYOUT,
     *_panel(

@@ -35,7 +35,9 @@ def command(
     for side, split in result["splits"].items():
         if facts := _facts(split):
             print(f"{side}: {'; '.join(facts)}")
-    if dataset.geometry.known:
+    for key, text in dataset.reading.items() if dataset.name != "custom" else ():
+        print(f"{key.capitalize()}: {text}")  # Loading the user's own files has told theirs.
+    if dataset.has_chips and dataset.geometry.known:
         print(f"Geometry: {dataset.geometry}")
     if result["cell_m"]:
         print(f"Range cells: {result['cell_m']:.3g} m")
