@@ -14,7 +14,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_radar.datasets import Dataset
+from keras_radar.datasets import Dataset, store
 from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import KerasRadarError, OutputError, TrainingError
 from keras_radar.evaluation.calibration import train_calibrated
@@ -140,6 +140,9 @@ def run_trainings(
     if folder and len(configurations) > 1:
         count, left = len(configurations), len(missing)
         log.info("%d configurations: %d stored, %d to train.", count, count - left, left)
+    if jobs > 1 and not scheduler and any(map(_has_mapped_data, configurations)):
+        log.info("The data is too large to give each job a copy, so they run one at a time.")
+        jobs = 1
     tasks, paths, shares = [], [], [0.0] * len(groups)
     for group in groups:
         own = [configurations[index] for index in group]
@@ -172,6 +175,12 @@ def run_trainings(
             shutil.rmtree(path, ignore_errors=True)
         if len(groups) > 1:
             report(number, "Training", 1, "done")
+
+
+def _has_mapped_data(configuration: RunConfiguration) -> bool:
+    data = getattr(configuration.data, "data", configuration.data)  # A fold holds its dataset.
+    splits = (data.pool or data.train, data.test) if isinstance(data, Dataset) else ()
+    return any(store.is_mapped(split.x) for split in splits)
 
 
 def _run_group(

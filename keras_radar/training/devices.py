@@ -1,9 +1,9 @@
 """What the active backend computes on, and what follows from that."""
 
 import keras
-import psutil
 
 from keras_radar.errors import check_choice
+from keras_radar.io.memory import memory_bytes
 
 # AMD's GPUs with bfloat16 matrix units: Instinct from MI100 on, and Radeon from RDNA 3 on.
 _AMD_WITH_BFLOAT16 = ("gfx908", "gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")
@@ -84,4 +84,4 @@ def device_memory_bytes() -> int:
     import jax
 
     statistics = jax.local_devices()[0].memory_stats() or {}
-    return statistics.get("bytes_limit") or psutil.virtual_memory().total // 2
+    return statistics.get("bytes_limit") or memory_bytes() // 2

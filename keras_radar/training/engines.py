@@ -9,6 +9,7 @@ from typing import Protocol
 import keras
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.keras_internals import run_steps
 from keras_radar.models.state import State, read, write
 from keras_radar.training.batches import Samples
@@ -57,6 +58,8 @@ class _Epoch(keras.utils.PyDataset):
         return len(self.batches)
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        # Mapped samples are read from the disk while the steps before them run.
+        store.prefetch(self.samples.x, self.batches[step + 2 : step + 3])
         x, y = self.samples.gather(self.batches[step])
         return x, y, np.full(len(y), self.rates[step], np.float32)
 
