@@ -125,6 +125,8 @@ class RandomWarp(RandomLayer):
 class RandomGround(RandomLayer):
     """Puts vehicle and shadow on another chip's ground, so that the ground tells nothing.
 
+    A third of the new grounds are instead drawn as speckle, from smooth to spiky.
+
     Args:
         rate: The share of chips whose ground is replaced.
     """
@@ -141,7 +143,12 @@ class RandomGround(RandomLayer):
         scale = ops.max(by_ground_level(plain), axis=(1, 2)) / (ops.max(plain, axis=(1, 2)) + TINY)
         x = x * ops.reshape(scale, (-1,) + (1,) * (len(x.shape) - 1))
         other, other_ground = (ops.flip(ops.roll(t, 1, axis=0), axis=2) for t in (x, ground))
-        (chosen,) = self.draw(x, 1, rank=4)
+        chosen, roughness = self.draw(x, 2, rank=4)
+        if not holds_pairs(x.shape[1:]):
+            power = -ops.log(keras.random.uniform(ops.shape(x), 1e-4, seed=self.generator) * 0.9999)
+            drawn = by_ground_level(ops.power(power, 0.3 + 0.6 * roughness))
+            other = ops.where(chosen < self.rate / 3, drawn, other)
+            other_ground = ops.logical_or(chosen < self.rate / 3, other_ground)
         replaced = ops.logical_and(ops.logical_and(ground, other_ground), chosen < self.rate)
         return _choose(replaced, other, x)
 
