@@ -116,7 +116,7 @@ def _read_list(entry: Entry) -> list[tuple[str, str, float]]:
     import pandas as pd
 
     with reading(entry.path, "a table"):
-        text = io.StringIO(entry.read().decode("utf-8-sig", errors="replace"))
+        text = io.StringIO(entry.read().decode("utf-8-sig", errors="replace"), newline=None)
         table = pd.read_csv(text, sep=None, engine="python", dtype=str, keep_default_na=False)
     table = table.rename(columns=lambda name: name.strip().lower()).fillna("")
     if "mmsi" not in table or not {"id", "path"} & {*table}:
@@ -125,10 +125,15 @@ def _read_list(entry: Entry) -> list[tuple[str, str, float]]:
             "it again."
         )
     return [
-        (name[0].lower(), row["mmsi"], number(row.get("length", "")) or np.nan)
+        (name[0].lower(), _mmsi(row["mmsi"]), number(row.get("length", "").replace(",", ".")))
         for row in table.to_dict("records")
         if (name := _NAME.search(f"{row.get('path')} {row.get('id')}"))
     ]
+
+
+def _mmsi(text: str) -> str:
+    """Drops what a spreadsheet puts between the thousands."""
+    return re.sub(r"(?<=\d)[\s.,'](?=\d{3}(\D|$))", "", text)
 
 
 def _labels(folders: Sequence[tuple[str, ...]], protocol: str) -> list[str]:

@@ -1,5 +1,6 @@
 """OpenSARShip, FUSAR-Ship and SAR-ACD, whose splits we draw."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -92,6 +93,15 @@ def test_fusar_ship_takes_finer_classes_and_copies_of_one_level(tmp_path):
     assert fine.class_names == ["Cargo Kind0", "Cargo Kind1", "Tanker Kind0", "Tanker Kind1"]
     with pytest.warns(DataWarning, match=r"28 chips, not 5,243; no meta\.csv"):
         assert load("fusar_ship", folder / "Cargo", chip_size=16).class_names == ["Kind0", "Kind1"]
+
+
+def test_fusar_ships_list_may_have_passed_through_a_spreadsheet(tmp_path):
+    folder = public_files.write_fusar_ship(tmp_path)
+    clean = load("fusar_ship", folder, chip_size=16)
+    text = (folder / "meta.csv").read_text("utf-8-sig").replace(",", ";").replace("\n", "\r")
+    text = re.sub(r"(?<=N\d{4});([1-9]\d*);(\d+)", r";\1.000.000;\2,0", text)
+    (folder / "meta.csv").write_text(text)
+    np.testing.assert_equal(load("fusar_ship", folder, chip_size=16).test.meta, clean.test.meta)
 
 
 def test_sar_acd_keeps_an_image_and_its_copies_together(tmp_path):
