@@ -51,7 +51,7 @@ def check_nearest_neighbour(data: Dataset, accuracy: float) -> Finding:
     need_training_split(data)
     values = {"accuracy": nearest_neighbour_accuracy(data, whole=True)}
     text = f"Nearest neighbour scores {values['accuracy']:.1%} on the whole input"
-    if data.kind == "chip":
+    if data.has_chips:
         values["centre_accuracy"] = nearest_neighbour_accuracy(data)
         rows, columns = (min(side, CHIP_CROP) for side in data.test.x.shape[1:3])
         text += f", and {values['centre_accuracy']:.1%} on its central {rows} x {columns}"

@@ -8,14 +8,20 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_radar.auditing import answer_checks, explanation_checks, model_checks, robustness
+from keras_radar.auditing import (
+    answer_checks,
+    explanation_checks,
+    model_checks,
+    robustness,
+    unknowns,
+)
 from keras_radar.auditing.data_checks import check_data
 from keras_radar.auditing.findings import Finding, run_checks
 from keras_radar.auditing.sampling import at_random
 from keras_radar.auditing.subject import Subject
 from keras_radar.auditing.verdict import verdict
 from keras_radar.datasets import Dataset
-from keras_radar.evaluation.scoring import score_answers, split_probabilities
+from keras_radar.evaluation.scoring import score_answers, split_answers
 
 _ON_SUBJECT = {
     "background_replaced": model_checks.check_background_replaced,
@@ -27,6 +33,7 @@ _ON_SUBJECT = {
     "range_shift": robustness.check_range_shift,
     "replaced_pixels": robustness.check_replaced_pixels,
     "occlusion": robustness.check_occlusion,
+    "unknowns": unknowns.check_unknowns,
 }
 
 
@@ -57,8 +64,9 @@ def audit_model(
         The results as JSON values, and the altered samples' `Subject`.
     """
     progress(0, "the score and the data")
-    answers = split_probabilities([model], data.test)
-    metrics, probabilities = score_answers([model], data, labels, answers), answers[0]
+    answers, typicality = split_answers([model], data.test)
+    metrics = score_answers([model], data, labels, answers, typicality=typicality)
+    probabilities = answers[0]
     metrics["left_out"] = left_out
     names, y = labels
     test, chosen = dataclasses.replace(data.test, y=y), at_random(y, samples, seed)

@@ -79,7 +79,7 @@ def check_background(data: Dataset, masks: np.ndarray | None = None) -> Finding:
             "only mirror the target's strength."
         )
         return finding("caution", text, **values)
-    text = f"The background alone gives the class away: it scores {text}"
+    text = f"The background alone gives the class away in this data, with no model: {text}"
     if name != "corners" and "corners" in telling:
         text += f" The four corners alone score {readers['corners']['accuracy']:.1%}."
     return finding("alarm", text, **values)
@@ -97,7 +97,7 @@ def _values_at(ground: np.ndarray, where: np.ndarray) -> Callable[[np.ndarray], 
 
 def _by_neighbour(data: Dataset, rows: np.ndarray, ground: np.ndarray) -> dict[str, np.ndarray]:
     regions = {"neighbour": ground}
-    if data.kind == "chip":
+    if data.has_chips:
         edges = (abs(np.arange(n) - (n - 1) / 2) > (0.5 - CORNER_SHARE) * n for n in ground.shape)
         regions["corners"] = ground & np.outer(*edges)
     guesses = {}

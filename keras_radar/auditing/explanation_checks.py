@@ -31,16 +31,16 @@ def check_explanation_shares(subject: Subject) -> Finding:
     if not (telling := weights.sum(axis=1) > 0).any():
         raise CannotRun("Hiding a part of the input never weakens this model's answer.")
     weights = weights[telling] / weights[telling].sum(axis=1, keepdims=True)
-    parts, masks = explanation.parts[seen], masks[telling][:, seen]
-    density = (weights / np.maximum(np.bincount(parts, minlength=weights.shape[1]), 1))[:, parts]
     regions = {"target": TARGET, "shadow": SHADOW, "background": GROUND}
     shares = {
         name: {
-            "weight": float(density[masks == value].sum() / len(masks)),
-            "area": float(np.mean(masks == value)),
+            "weight": float(
+                (weights * explanation.mean_by_part(masks == value)[telling]).sum(axis=1).mean()
+            ),
+            "area": float(np.mean(masks[telling][seen[telling]] == value)),
         }
         for name, value in regions.items()
-        if value != SHADOW or seen.ndim == 2
+        if value != SHADOW or masks.ndim == 3
     }
     listed = (
         f"{s['weight']:.0%} on the {n} ({s['area']:.0%} of the area)" for n, s in shares.items()
@@ -49,7 +49,7 @@ def check_explanation_shares(subject: Subject) -> Finding:
         "measured",
         f"By {explanation.method}, the weight lies {', '.join(listed)}.",
         method=explanation.method,
-        count=len(masks),
+        count=len(weights),
         shares=shares,
     )
 
@@ -57,13 +57,12 @@ def check_explanation_shares(subject: Subject) -> Finding:
 def check_deletion(subject: Subject) -> Finding:
     """Hides the parts in the explanation's order, in order of power, and in random order."""
     explanation = subject.explanation
-    (count, size), seen = explanation.weights.shape, explanation.parts >= 0
+    count, size = explanation.weights.shape
     if count < 2 or size < 2:
         raise CannotRun("It needs two test samples, and two patches in each.")
-    x, parts = subject.samples.x[:count], explanation.parts[seen]
-    levels = x[..., 0] if is_signed(x) else (span(sample[None])[0] for sample in x)
-    power = np.array([np.bincount(parts, level[seen], size) for level in levels])
-    power = power / np.maximum(np.bincount(parts, minlength=size), 1)
+    x = subject.samples.x[:count]
+    levels = x.mean(axis=-1) if is_signed(x) else (span(sample[None])[0] for sample in x)
+    power = explanation.mean_by_part(levels)
     lots = np.random.default_rng(subject.seed).random((2, count, size))
     deleted = np.unique(np.clip(np.round(np.multiply(DELETED_SHARES, size)), 1, size - 1))
     before, level = view_probabilities(subject.model, x), median_level(x)

@@ -1,20 +1,24 @@
 """Masks that the user brings, matched to the test samples."""
 
 import collections
+import dataclasses
 import os
 import re
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from keras_radar.datasets import Dataset
+from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets.geometry import at_geometry
 from keras_radar.errors import DataError
 from keras_radar.explanation.ground import grid_of
 from keras_radar.explanation.segmentation import GROUND, SHADOW, TARGET
 from keras_radar.io.numpy_files import read_npy, read_npz
-from keras_radar.signal import central
+from keras_radar.signal import Geometry, central
 
 MaskSource = str | os.PathLike[str] | np.ndarray
+
+_AT_ONCE = 128
 
 
 def masks_for(source: MaskSource, data: Dataset) -> dict[int, np.ndarray]:
@@ -53,6 +57,23 @@ def masks_for(source: MaskSource, data: Dataset) -> dict[int, np.ndarray]:
             f"{origin} holds the value {odd[0]}. Use 0 for ground, 1 for target and 2 for shadow."
         )
     return dict(zip(rows, used.astype(np.uint8), strict=True))
+
+
+def masks_at(
+    masks: dict[int, np.ndarray], data: Dataset, target: Geometry
+) -> dict[int, np.ndarray]:
+    """Turns and resamples masks, by test position, as `at_geometry` does their chips."""
+    if not (data.has_chips and target.known):
+        return masks
+    brought, positions = {}, list(masks)
+    for start in range(0, len(positions), _AT_ONCE):
+        rows = positions[start : start + _AT_ONCE]
+        planes = np.eye(3, dtype=np.float32)[np.stack([masks[row] for row in rows])]
+        meta = {name: values[rows] for name, values in data.test.meta.items()}
+        split = Split(planes, np.zeros(len(rows), np.int32), meta)
+        moved = at_geometry(dataclasses.replace(data, train=split, test=split), target).test.x
+        brought.update(zip(rows, moved.argmax(axis=-1).astype(np.uint8), strict=True))
+    return brought
 
 
 def _read(source: MaskSource) -> tuple[str, dict[str, np.ndarray]]:

@@ -10,6 +10,7 @@ from keras_radar.auditing.findings import (
     MARGIN,
     CannotRun,
     Finding,
+    Status,
     against_chance,
     finding,
     need_enough,
@@ -52,12 +53,12 @@ def _replaced(subject: Subject) -> Finding:
     if not (paired := np.bincount(y)[y] > 1).any():
         raise CannotRun("It needs two test samples of one class, to compare with.")
     other, own = (
-        subject.answers(replace_ground(x, y, masks, seed=subject.seed, same_class=same))[paired]
+        subject.guesses(replace_ground(x, y, masks, seed=subject.seed, same_class=same))[paired]
         for same in (False, True)
     )
     truth, donated = y[paired], y[draw_donors(y, seed=subject.seed)][paired]
     unaltered, accuracy, control = (
-        float(np.mean(answers == truth)) for answers in (subject.answers(x)[paired], other, own)
+        float(np.mean(answers == truth)) for answers in (subject.guesses(x)[paired], other, own)
     )
     lost = int(((own == truth) & (other != truth)).sum())
     changed = int(((own == truth) != (other == truth)).sum())
@@ -66,9 +67,14 @@ def _replaced(subject: Subject) -> Finding:
         f"On another class's background, accuracy goes from {unaltered:.1%} to "
         f"{accuracy:.1%}; on other background of the same class, to {control:.1%}."
     )
+    status: Status = "passed"
+    if falls:
+        status, text = "alarm", f"The model reads the class from the background. {text}"
+    elif unaltered - accuracy > MARGIN:
+        status, text = "caution", f"{text} So a change of ground harms it, whatever the class."
     return finding(
-        "alarm" if falls else "caution" if unaltered - accuracy > MARGIN else "passed",
-        "The model reads the class from the background. " * bool(falls) + text,
+        status,
+        text,
         count=len(truth),
         unaltered=unaltered,
         accuracy=accuracy,
@@ -80,7 +86,7 @@ def _replaced(subject: Subject) -> Finding:
 def _blanked(subject: Subject) -> Finding:
     blanked, y = subject.blanked, subject.samples.y
     need_two_classes(y)
-    result = against_chance(subject.answers(blanked), y)
+    result = against_chance(subject.guesses(blanked), y)
     need_enough(result, len(y), "With the target blanked it")
     text = (
         f"With the target blanked it scores {result['accuracy']:.1%}, where chance is "

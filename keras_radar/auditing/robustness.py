@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_radar import signal
-from keras_radar.auditing.findings import CannotRun, Finding, finding
+from keras_radar.auditing.findings import MARGIN, CannotRun, Finding, finding
 from keras_radar.auditing.subject import Subject
-from keras_radar.datasets import sample_kind
 from keras_radar.errors import DataError
 from keras_radar.explanation.ground import grid_of, is_signed, overlay
 from keras_radar.explanation.segmentation import TARGET
@@ -16,8 +15,10 @@ SNR_DB = (30, 20, 15, 10, 5, 0, -5)
 """The signal-to-noise ratios that are tried."""
 CLUTTER_DB = (20, 10, 5, 0)
 """The signal-to-clutter ratios."""
-SHIFTS = (-8, -4, -2, -1, 0, 1, 2, 4, 8)
-"""The shifts along range, in cells or pixels."""
+SMALL_SHIFTS = (0, 1, 2, 4)
+"""The shifts that are tried each way, in cells or pixels."""
+SHIFTED_SHARES = (1 / 16, 2 / 16, 3 / 16, 4 / 16)
+"""The further ones, as shares of the sample's shorter side."""
 REPLACED_SHARES = (0, 0.01, 0.05, 0.1, 0.15)
 """The shares of a sample that are replaced at random."""
 OCCLUDED_SHARES = (0, 0.1, 0.2, 0.3, 0.5, 0.7)
@@ -27,16 +28,15 @@ OCCLUDED_SHARES = (0, 0.1, 0.2, 0.3, 0.5, 0.7)
 def replace_pixels(x: np.ndarray, share: float, *, seed: int = 0) -> np.ndarray:
     """Gives a share of each sample's pixels or cells amplitudes uniform from 0 to its peak.
 
-    Polarimetric profiles get uniform phases too, and signed samples start from their least value.
+    Polarimetric samples get uniform phases too, and signed samples start from their least value.
     A larger share adds to a smaller one's choice.
     """
     rng, grid = np.random.default_rng(seed), grid_of(x)
     size = int(np.prod(grid))
     spoiled = x.reshape(len(x), size, *x.shape[1 + len(grid) :]).copy()
-    levels = signal.amplitudes(x).reshape(len(x), -1)
-    floors = levels.min(axis=1) if is_signed(x) else np.zeros(len(x), x.dtype)
-    polarimetric = sample_kind(x.shape[1:]) == "polarimetric"
-    for sample, floor, peak in zip(spoiled, floors, levels.max(axis=1), strict=True):
+    signed, polarimetric = is_signed(x), signal.holds_pairs(x.shape[1:])
+    for sample in spoiled:
+        floor, peak = signed * sample.min(), signal.amplitudes(sample[None]).max()
         chosen = rng.permutation(size)[: round(share * size)]
         amplitude, turn = rng.random((2, *sample.shape[:2]), np.float32)[:, chosen]
         phasor = signal.to_pairs(amplitude * np.exp(2j * np.pi * turn)) if polarimetric else None
@@ -72,12 +72,35 @@ def check_clutter(subject: Subject) -> Finding:
 
 
 def check_range_shift(subject: Subject) -> Finding:
-    """Rolls the samples along range by each of `SHIFTS`."""
-    accuracy = [subject.accuracy(np.roll(subject.samples.x, shift, axis=1)) for shift in SHIFTS]
-    worse = min(accuracy[SHIFTS.index(shift)] for shift in (-2, 2))
-    unit = "pixels" if len(grid_of(subject.samples.x)) == 2 else "cells"
-    text = f"Two {unit} off in range, accuracy is {worse:.1%} on the worse side."
-    return finding("measured", text, shift_cells=list(SHIFTS), accuracy=accuracy)
+    """Rolls the samples by up to a quarter of their size: along range, and chips on both axes."""
+    x, side = subject.samples.x, min(grid := grid_of(subject.samples.x))
+    sizes = {*SMALL_SHIFTS, *(int(share * side) for share in SHIFTED_SHARES)}
+    shifts = sorted({sign * size for size in sizes if size <= side / 4 for sign in (-1, 1)})
+    if len(shifts) == 1:
+        raise CannotRun("The samples are too small to shift.")
+    chips, unshifted = len(grid) == 2, subject.accuracy(x)
+    ways = {"accuracy": (1,)} | ({"both_axes_accuracy": (1, 2)} if chips else {})
+    curves = {
+        name: [
+            subject.accuracy(np.roll(x, shift, axes)) if shift else unshifted for shift in shifts
+        ]
+        for name, axes in ways.items()
+    }
+    lowest, unit = np.min(list(curves.values()), axis=0), "pixels" if chips else "cells"
+    text = (
+        f"Shifted by up to {shifts[-1]} {unit}, a quarter of the sample, accuracy is "
+        f"{lowest.min():.1%} at worst, against {unshifted:.1%} in place."
+    )
+    values = {"shift_cells": shifts, **curves}
+    if not (harmful := np.abs(shifts)[unshifted - lowest > MARGIN]).size:
+        return finding("passed", text, **values)
+    text = (
+        f"The score holds only for targets placed as these are: a shift of {harmful.min()} "
+        f"costs over {100 * MARGIN:.0f} points. {text}"
+    )
+    if not subject.offsets.any():
+        text += " The recipes best and quick train models that find the target themselves."
+    return finding("caution", text, **values)
 
 
 def check_replaced_pixels(subject: Subject) -> Finding:

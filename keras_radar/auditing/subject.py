@@ -10,10 +10,12 @@ import numpy as np
 from keras_radar.auditing.findings import CannotRun
 from keras_radar.datasets import Split
 from keras_radar.errors import DataError
-from keras_radar.evaluation.inference import view_probabilities
+from keras_radar.evaluation.inference import single_views
+from keras_radar.evaluation.rejection import Answers, answer
 from keras_radar.explanation.attention import has_attention
 from keras_radar.explanation.explanations import Explanation, explain_samples
 from keras_radar.explanation.ground import BLANKED_MARGIN, blank_target, widened
+from keras_radar.explanation.placing import offsets_of, rolled
 from keras_radar.explanation.segmentation import TARGET, profile_middle, segment
 
 MAX_OCCLUDED = 40
@@ -36,13 +38,26 @@ class Subject:
     seed: int = 0
     given_masks: Mapping[int, np.ndarray] = dataclasses.field(default_factory=dict)
 
-    def answers(self, x: np.ndarray) -> np.ndarray:
-        """Returns the model's label for each sample of `x`."""
-        return view_probabilities(self.model, x).argmax(axis=1)
+    def answer(self, x: np.ndarray) -> Answers:
+        """Returns what `predict` would say of each sample of `x`."""
+        return answer(self.model, x, index=single_views(self.model, len(x)))
+
+    def guesses(self, x: np.ndarray) -> np.ndarray:
+        """Returns the model's best guess for each, whether or not that is unknown."""
+        return self.answer(x).probabilities.argmax(axis=1)
 
     def accuracy(self, x: np.ndarray) -> float:
         """Returns the accuracy on an altered copy of the samples."""
-        return float(np.mean(self.answers(x) == self.samples.y))
+        return float(np.mean(self.guesses(x) == self.samples.y))
+
+    @functools.cached_property
+    def offsets(self) -> np.ndarray:
+        """Where the model finds each target, from the middle. Segmentation looks there too."""
+        return offsets_of(self.model, self.samples.x)
+
+    def _found_mask(self, position: int) -> np.ndarray:
+        x, offsets = self.samples.x[position, None], self.offsets[position, None]
+        return rolled(segment(rolled(x, -offsets)), offsets)[0]
 
     @functools.cached_property
     def masks(self) -> np.ndarray:
@@ -50,10 +65,7 @@ class Subject:
         given = self.given_masks
         try:
             masks = np.stack(
-                [
-                    given[i] if i in given else segment(x[None])[0]
-                    for i, x in enumerate(self.samples.x)
-                ]
+                [given[i] if i in given else self._found_mask(i) for i in range(len(self.samples))]
             )
         except DataError as error:
             raise CannotRun(str(error)) from error
@@ -72,7 +84,8 @@ class Subject:
         """
         if self.masks.ndim == 3:
             return self
-        wide = np.where(profile_middle(self.masks.shape[1]), TARGET, self.masks)
+        middle = np.broadcast_to(profile_middle(self.masks.shape[1]), self.masks.shape)
+        wide = np.where(rolled(middle, self.offsets), TARGET, self.masks)
         return dataclasses.replace(self, given_masks=dict(enumerate(wide)) | dict(self.given_masks))
 
     @functools.cached_property

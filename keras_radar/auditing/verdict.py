@@ -20,9 +20,10 @@ _DECISIVE = {
     "background_replaced": "The model's use of the background is not settled.",
     "target_blanked": "The model's use of the background is not settled.",
 }
-_ON_MASKS = {"background_replaced", "target_blanked"}
+_ON_MASKS = ("target_blanked", "background_replaced")
+_ON_BACKGROUND = ("background", *_ON_MASKS)
 # A caution from these says something about the model, and nothing about its score.
-_BESIDE_THE_SCORE = ("deletion", "calibration")
+_BESIDE_THE_SCORE = ("deletion", "calibration", "unknowns")
 
 
 def verdict(
@@ -53,19 +54,11 @@ def verdict(
     sentences = [
         f"The model scores {metrics['accuracy']:.1%} on {metrics['count']:,} test samples "
         f"(95% interval {low:.1%} to {high:.1%}). {ADVICE[outcome]}",
-        *raised.values(),
+        *(text for name, text in raised.items() if name not in _ON_BACKGROUND),
+        *_about_background(checks, found_masks),
     ]
     if recordings := metrics.get("recordings"):
         sentences.append(f"The interval counts the test split's {recordings:,} recordings.")
-    if raised.keys() & _ON_MASKS:
-        if found_masks:
-            sentences.append(
-                "That holds if the masks that were found cover the whole target. Look at the two "
-                "on the page, and give masks of your own if they don't."
-            )
-    elif "background" in raised and checks["target_blanked"]["status"] == "passed":
-        blanked = checks["target_blanked"]["finding"]
-        sentences.append(f"This model reads little from the background alone. {blanked}")
     if left_out is None:
         sentences.append(
             "The model has no whole record of its training samples, so it can't be checked whether "
@@ -80,7 +73,7 @@ def verdict(
     sentences += [
         check["finding"]
         for name, check in checks.items()
-        if check["status"] == "caution" and name not in _BESIDE_THE_SCORE
+        if check["status"] == "caution" and name not in (*_BESIDE_THE_SCORE, *_ON_BACKGROUND)
     ]
     if views := metrics.get("views"):
         sentences.append(f"Each answer uses {views['count']} views, drawn {views['drawn']}.")
@@ -89,3 +82,33 @@ def verdict(
     if metrics["simulated"]:
         sentences.append("The data is simulated, so none of this is certain for measured data.")
     return outcome, sentences
+
+
+def _about_background(checks: Mapping[str, Finding], found_masks: bool) -> list[str]:
+    """Says in one paragraph what the data's background tells, and whether this model reads it.
+
+    Those are two questions. Their answers can differ, and side by side would seem to conflict.
+    """
+    status = {name: checks[name]["status"] for name in _ON_BACKGROUND}
+    told = {name: checks[name]["finding"] for name in _ON_BACKGROUND}
+    notable = [name for name in _ON_BACKGROUND if status[name] in ("alarm", "caution")]
+    if not notable:
+        return []
+    of_model = {status[name] for name in _ON_MASKS}
+    sentences = [told["background"]] if "background" in notable else []
+    if "alarm" in of_model:
+        sentences += [told[name] for name in _ON_MASKS if name in notable]
+        if found_masks:
+            sentences.append(
+                "That holds if the masks that were found cover the whole target. Look at the two "
+                "on the page, and give masks of your own if they don't."
+            )
+    elif status["background"] == "alarm" and "not_run" not in of_model:
+        outcome = "This one was tested for that, and no sign of it was found."
+        if of_model != {"passed"}:
+            outcome = "Whether this one does is not clear."
+        sentences.append(f"So a model could pass this test without recognising targets. {outcome}")
+        sentences += [told[name] for name in _ON_MASKS]
+    else:
+        sentences += [told[name] for name in _ON_MASKS if name in notable]
+    return [" ".join(sentences)]

@@ -21,7 +21,7 @@ def spread_over_input(model: RadarModel, weights: np.ndarray) -> np.ndarray:
         weights: `(..., patches)`.
 
     Returns:
-        `(..., cells)` for profiles, and `(..., crop, crop)` over the model's crop for chips.
+        `(..., cells)` or `(..., crop, crop)`, over the samples as `model.centred` gives them.
     """
     options = members_of(model)[0].options
     size = model.crop_size or model.input_shape[1]

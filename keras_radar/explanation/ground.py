@@ -3,10 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from keras_radar.datasets import sample_kind
 from keras_radar.errors import DataError
 from keras_radar.explanation.segmentation import GROUND, segment
-from keras_radar.signal import span
+from keras_radar.signal import holds_pairs, is_chip, span
 
 KEPT_MARGIN = 2
 """The pixels or cells around a mask that stay with the target when the ground is replaced."""
@@ -16,12 +15,12 @@ BLANKED_MARGIN = 4
 
 def grid_of(x: np.ndarray) -> tuple[int, ...]:
     """Returns `(rows, columns)` for a batch of chips, and `(cells,)` for one of profiles."""
-    return x.shape[1:3] if sample_kind(x.shape[1:]) == "chip" else x.shape[1:2]
+    return x.shape[1:3] if is_chip(x.shape[1:]) else x.shape[1:2]
 
 
 def is_signed(x: np.ndarray) -> bool:
-    """Tells whether samples are no magnitudes, but decibels or standardised. They have no power."""
-    return x.shape[-1] == 1 and bool(x.min() < 0)
+    """Tells whether a batch holds no magnitudes, but decibels or standardised values."""
+    return not holds_pairs(x.shape[1:]) and bool(x.min() < 0)
 
 
 def overlay(x: np.ndarray, where: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -31,7 +30,8 @@ def overlay(x: np.ndarray, where: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def widened(masks: np.ndarray, margin: int) -> np.ndarray:
     """Marks all but the ground, and `margin` pixels or cells around it."""
-    return ndimage.maximum_filter(masks != GROUND, 2 * margin + 1, axes=range(1, masks.ndim))
+    axes, mode = range(1, masks.ndim), "wrap" if masks.ndim == 2 else "reflect"
+    return ndimage.maximum_filter(masks != GROUND, 2 * margin + 1, mode=mode, axes=axes)
 
 
 def blank_target(x: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
@@ -91,8 +91,10 @@ def replace_ground(
     grounds, donors = blank_target(x, masks), draw_donors(y, seed=seed, same_class=same_class)
     level = np.array([np.sqrt(span(ground[None])).mean() for ground in grounds])
     gain = np.divide(level, level[donors], out=np.ones(len(x)), where=level[donors] > 0)
-    grounds = grounds[donors] * gain.astype(np.float32).reshape(-1, *[1] * (x.ndim - 1))
-    return overlay(grounds, widened(masks, KEPT_MARGIN), x)
+    grounds, kept = grounds[donors].astype(np.float32, copy=False), widened(masks, KEPT_MARGIN)
+    grounds *= gain.astype(np.float32).reshape(-1, *[1] * (x.ndim - 1))
+    grounds[kept] = x[kept]
+    return grounds
 
 
 def _masks_for(x: np.ndarray, masks: np.ndarray | None) -> np.ndarray:

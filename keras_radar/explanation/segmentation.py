@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from keras_radar.datasets import sample_kind
 from keras_radar.errors import DataError
-from keras_radar.signal import span
+from keras_radar.signal import holds_pairs, is_chip, span
 
 GROUND, TARGET, SHADOW = 0, 1, 2
 """The values of a mask."""
@@ -27,20 +27,19 @@ def segment(x: np.ndarray) -> np.ndarray:
     """Marks the one target near the middle of each sample, and in chips its shadow.
 
     Args:
-        x: Chips `(n, rows, columns, 1)` of linear magnitudes, with the radar at the last row; or
-            profiles.
+        x: Chips with the radar at the last row, or profiles. Of several channels the span is used.
 
     Returns:
         uint8 `(n, rows, columns)` or `(n, cells)`, of `GROUND`, `TARGET` and `SHADOW`.
     """
-    kind = sample_kind(x.shape[1:])
-    if kind != "polarimetric" and x.min() < 0:
+    sample_kind(x.shape[1:])
+    if not holds_pairs(x.shape[1:]) and x.min() < 0:
         raise DataError(
             "Finding the target needs linear magnitudes, but the samples have negative values. "
             "Convert decibels with 10 ** (x / 20), or give masks."
         )
-    if kind == "chip":
-        return np.stack([_segment_chip(chip) for chip in x[..., 0]])
+    if is_chip(x.shape[1:]):
+        return np.stack([_segment_chip(np.sqrt(span(chip[None])[0])) for chip in x])
     return np.stack([_segment_profile(power) for power in span(x)])
 
 
@@ -50,7 +49,7 @@ def profile_middle(cells: int) -> np.ndarray:
 
 
 def _segment_chip(chip: np.ndarray) -> np.ndarray:
-    chip = chip / np.float32(chip.max() or 1)
+    chip = (chip / (chip.max() or 1)).astype(np.float32)
     level = chip.mean()
     for _ in range(2):
         level = np.minimum(chip, 2 * level).mean()

@@ -42,7 +42,7 @@ def profile_attention_figure(
 
 
 def chip_attention_figure(chip: np.ndarray, attention: np.ndarray, title: str) -> Figure:
-    """Draws a chip `(rows, columns)` in decibels, tinted by an attention of the same shape."""
+    """Draws a chip in decibels, tinted by an attention for each of its pixels."""
     figure, axes = new_axes(2.6, 2.7)
     draw_chip(axes, chip)
     draw_tint(axes, attention)

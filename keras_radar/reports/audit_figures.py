@@ -12,7 +12,7 @@ from keras_radar.auditing.leaks import TWIN_DEG
 from keras_radar.explanation.segmentation import SHADOW, TARGET
 from keras_radar.reports.figures import COLOURS, new_axes
 from keras_radar.reports.samples import draw_chip, draw_span
-from keras_radar.signal import span
+from keras_radar.signal import is_chip, span
 
 Check = Mapping[str, Any]
 
@@ -70,6 +70,19 @@ def background_figure(check: Check) -> Figure:
     return figure
 
 
+def unknowns_figure(check: Check) -> Figure:
+    """Draws how often the model answers "unknown", with a target and without."""
+    figure, axes = new_axes(*_SIZE)
+    shares = {"test samples": check["test_samples"]} | check["unknown"]
+    names = [name.replace("_", " ").capitalize() for name in shares]
+    colours = ["0.7", *[COLOURS[0]] * len(check["unknown"])]
+    bars = axes.barh(names, [100 * share for share in shares.values()], 0.6, color=colours)
+    axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
+    axes.set(xlabel='Answered "unknown" (%)', xlim=(0, 115), xticks=range(0, 101, 20))
+    axes.invert_yaxis()
+    return figure
+
+
 def shares_figure(check: Check) -> Figure:
     """Draws each region's share of the explanation beside its share of the area."""
     figure, axes = new_axes(*_SIZE)
@@ -120,7 +133,7 @@ def sample_figure(
     Decibels are against the peak of the sample, or of the one that it is to look `like`.
     """
     power = span((sample if like is None else like)[None])
-    chip = sample.ndim == 3 and sample.shape[-1] == 1
+    chip = is_chip(sample.shape)
     height = float(np.clip(0.6 + 1.8 * sample.shape[0] / sample.shape[1], 1.6, 3.2))
     figure, axes = new_axes(2.5, height) if chip else new_axes(3.2, 2.0)
     if not chip:
@@ -130,7 +143,7 @@ def sample_figure(
             axes.fill_between(ranges, *limits, mask == TARGET, color=COLOURS[1], alpha=0.25, lw=0)
         return figure
     # One glint would leave the ground, and so the shadow, black.
-    draw_chip(axes, sample[..., 0], np.quantile(power, 0.997))
+    draw_chip(axes, sample, np.quantile(power, 0.997))
     for value, colour in ((SHADOW, COLOURS[5]), (TARGET, COLOURS[1])):
         if mask is not None and (mask == value).any():
             axes.contour(mask == value, [0.5], colors=colour, linewidths=1)

@@ -16,6 +16,7 @@ from keras_radar.reports.page import render
 
 _LAWS = {"rayleigh": "Rayleigh", "lognormal": "Log-normal", "weibull": "Weibull", "k": "K"}
 _ALTERING = {"background_replaced", "target_blanked"}
+_SHIFTS = {"accuracy": "In range", "both_axes_accuracy": "On both axes"}
 _ORDERS = {"explanation": "By the explanation", "power": "Strongest first", "random": "At random"}
 
 
@@ -31,12 +32,12 @@ def audit_report(record: Mapping[str, Any], data: Dataset, subject: Subject) -> 
         figures={name: draw(ran[name]) for name, draw in drawers.items() if name in ran},
         examples=_examples(data, subject) if ran.keys() & _ALTERING else {},
         mistakes=[(m, sample_figure(data.test.x[m["position"]], data.range_m)) for m in mistakes],
-        chips=data.kind == "chip",
+        chips=data.has_chips,
     )
 
 
 def _drawers(data: Dataset, class_names: list[str]) -> dict[str, Callable[[Check], Figure]]:
-    unit = "pixels" if data.kind == "chip" else "cells"
+    unit = "pixels" if data.has_chips else "cells"
 
     def by_share(xlabel: str) -> Callable[[Check], Figure]:
         return lambda c: accuracy_figure([100 * s for s in c["share"]], c["accuracy"], xlabel)
@@ -60,8 +61,11 @@ def _drawers(data: Dataset, class_names: list[str]) -> dict[str, Callable[[Check
             "Signal-to-clutter ratio (dB)",
         ),
         "range_shift": lambda c: accuracy_figure(
-            c["shift_cells"], c["accuracy"], f"Shift in range ({unit})"
+            c["shift_cells"],
+            {way: c[key] for key, way in _SHIFTS.items() if key in c},
+            f"Shift ({unit})",
         ),
+        "unknowns": figures.unknowns_figure,
         "replaced_pixels": by_share(f"{unit.capitalize()} replaced (%)"),
         "occlusion": by_share("Target hidden (%)"),
         "by_azimuth": figures.azimuth_figure,

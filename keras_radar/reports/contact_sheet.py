@@ -10,7 +10,14 @@ from PIL import Image
 from keras_radar.datasets.containers import UNKNOWN, UNKNOWN_NAME, Dataset, Split
 from keras_radar.io.images import SHEET_MARK
 from keras_radar.reports.figures import COLOURS, shortened
-from keras_radar.reports.samples import RANGE_DB, decibels, draw_chip, range_axis
+from keras_radar.reports.samples import (
+    PAULI_KEY,
+    RANGE_DB,
+    decibels,
+    draw_chip,
+    draw_pauli_chip,
+    range_axis,
+)
 from keras_radar.signal import amplitudes
 
 MAX_CLASSES = 24
@@ -27,8 +34,8 @@ def draw(data: Dataset) -> Figure:
     shown = list(rows)[:MAX_CLASSES]
     splits = {name: s for name, s in (("Training", data.train), ("Test", data.test)) if len(s)}
     # Sizes are in inches. A layout engine would take seconds over this many axes.
-    width, height = (1.25, 1.25) if data.kind == "chip" else (1.6, 0.85)
-    left, top, bottom, gap = 1.6, 1.0, 0.55, 0.25
+    width, height = (1.25, 1.25) if data.has_chips else (1.6, 0.85)
+    left, top, bottom, gap = 1.6, 1.05, 0.55, 0.25
     size = (
         left + len(splits) * (PER_SPLIT * width + gap),
         top + len(shown) * height + bottom,
@@ -40,7 +47,7 @@ def draw(data: Dataset) -> Figure:
 
     part = f", the first {len(shown)} of {len(rows)} classes" * (len(shown) < len(rows))
     write(0.15, 0.25, data.title + part, fontsize=13, weight="bold")
-    write(0.15, 0.52, _caption(data), fontsize=9, color="0.3")
+    write(0.15, 0.55, _caption(data), fontsize=9, color="0.3")
     for row, label in enumerate(shown):
         name = shortened(rows[label])
         write(left - 0.35, top + (row + 0.5) * height, name, ha="right", fontsize=9)
@@ -52,18 +59,15 @@ def draw(data: Dataset) -> Figure:
                 x, y = start + column * width, top + (row + 1) * height
                 box = np.array([x, size[1] - y, width - 0.07, height - 0.07]) / (size * 2)
                 axes = figure.add_axes(tuple(box))
-                if data.kind == "chip":
-                    draw_chip(
-                        axes,
-                        sample[..., 0] if sample.shape[2] == 1 else np.linalg.norm(sample, axis=2),
-                    )
+                if data.has_chips:
+                    (draw_chip if data.kind == "chip" else draw_pauli_chip)(axes, sample)
                     axes.set_axis_off()
                 else:
                     _draw_profile(axes, data, sample, row == len(shown) - 1, column + side == 0)
-    if data.kind != "chip" and (channels := data.test.x.shape[2]) > 1:
-        names = ("HH", "HV", "VV") if data.kind == "polarimetric" else "123"[:channels]
+    if not data.has_chips and (channels := data.test.x.shape[2]) > 1:
+        names = ("HH", "HV", "VV") if data.kind == "polarimetric" else range(1, channels + 1)
         lines = figure.axes[0].lines
-        figure.legend(lines, list(names), loc="upper right", ncols=3, frameon=False)
+        figure.legend(lines, map(str, names), loc="upper right", ncols=4, frameon=False)
     return figure
 
 
@@ -83,10 +87,11 @@ def is_contact_sheet(path: Path) -> bool:
 
 def _caption(data: Dataset) -> str:
     scale = f"from each sample's peak to {RANGE_DB} dB below it"
-    if data.kind == "chip":
-        over = " over all channels" * (data.test.x.shape[3] > 1)
-        return f"Magnitude{over}, {scale}. The radar should be below, with shadows pointing up."
-    return f"Amplitude in dB, {scale}."
+    if not data.has_chips:
+        return f"Amplitude in dB, {scale}."
+    shown = "Magnitude" + " over all channels" * (data.test.x.shape[3] > 1)
+    shown = PAULI_KEY if data.kind == "polarimetric_chip" else shown
+    return f"{shown}, {scale}.\nThe radar should be below, with shadows pointing up."
 
 
 def _spread(split: Split, label: int) -> np.ndarray:

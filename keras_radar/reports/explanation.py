@@ -9,10 +9,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from keras_radar.reports.attention import draw_tint
 from keras_radar.reports.figures import COLOURS
-from keras_radar.reports.samples import RANGE_DB, decibels, draw_chip, draw_span
+from keras_radar.reports.samples import (
+    PAULI_KEY,
+    RANGE_DB,
+    decibels,
+    draw_chip,
+    draw_pauli_chip,
+    draw_span,
+)
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -97,36 +105,50 @@ def _draw_pauli(axes: Axes, ranges: np.ndarray, pauli: np.ndarray) -> None:
 
 
 def _chip(arrays: Arrays, scale: str) -> Figure:
-    chip, heads = arrays["sample"][..., 0], arrays.get("heads")
+    chip, heads = arrays["sample"], arrays.get("heads")
     names = [] if heads is None else _head_names(heads)[-_MAX_HEAD_TILES:]
     lines = -(-len(names) // 4)
     figure = Figure(figsize=(9.0, 4.2 + 2.05 * lines))
-    margins = _margins(figure, 0.75, 0.85 + 2.05 * lines, 1.1, 0.6)
+    margins = _margins(figure, 0.75, 0.85 + 2.05 * lines, 1.1, 0.7)
     plain, tinted = figure.subplots(1, 2, gridspec_kw=margins | {"wspace": 0.6})
-    bars = [axes.inset_axes((1.04, 0, 0.05, 1)) for axes in (plain, tinted)]
-    image = draw_chip(plain, chip)
-    figure.colorbar(image, bars[0], label=str(image.get_label()))
-    draw_chip(tinted, chip)
-    bar = figure.colorbar(draw_tint(tinted, arrays["weights"]), bars[1], label=scale)
+    beside, key = (1.04, 0, 0.05, 1), ""
+    if "pauli" in arrays:
+        draw_pauli_chip(plain, chip)
+        key = f"\n{PAULI_KEY}"
+    else:
+        image = draw_chip(plain, chip)
+        figure.colorbar(image, plain.inset_axes(beside), label=str(image.get_label()))
+    plain.set_title(f"The chip, with the radar below{key}", fontsize=9)
+    if not (read := arrays["parts"] >= 0).all():
+        plain.contour(read, [0.5], colors=COLOURS[1], linewidths=0.8)
+    tint = _draw_read(tinted, arrays, arrays["weights"])
+    bar = figure.colorbar(tint, tinted.inset_axes(beside), label=scale)
     bar.ax.set_facecolor("0.2")
-    # The second panel shows only what the model reads.
-    rows, columns = np.nonzero(arrays["parts"] >= 0)
-    crop = {
-        "xlim": (columns.min() - 0.5, columns.max() + 0.5),
-        "ylim": (rows.max() + 0.5, rows.min() - 0.5),
-    }
-    plain.set_title("The chip, with the radar below", fontsize=9)
-    tinted.set(**crop)
     tinted.set_title("What the model reads", fontsize=9)
     if heads is not None:
         margins = _margins(figure, 0.4, 0.35, 0.4, 4.25)
         tiles = figure.add_gridspec(lines, min(len(names), 4), hspace=0.18, wspace=0.1, **margins)
-        shown = heads.reshape(-1, *chip.shape)[-len(names) :]
+        shown = heads.reshape(-1, *chip.shape[:2])[-len(names) :]
         for index, (name, weights) in enumerate(zip(names, shown, strict=True)):
             axes = figure.add_subplot(tiles[index])
-            draw_chip(axes, chip)
-            draw_tint(axes, weights, shown.max())
-            axes.set(**crop)
+            _draw_read(axes, arrays, weights, shown.max())
             axes.set_axis_off()
             axes.set_title(name, fontsize=8)
     return figure
+
+
+def _draw_read(
+    axes: Axes, arrays: Arrays, weights: np.ndarray, top: float | None = None
+) -> AxesImage:
+    """Draws the model's crop, tinted, at the chip's own pixel numbers. It may wrap past an edge."""
+    offset = arrays["offset"]
+    chip, parts, weights = (
+        np.roll(each, -offset, (0, 1)) for each in (arrays["sample"], arrays["parts"], weights)
+    )
+    (rows, columns), (down, right) = np.nonzero(parts >= 0), offset - 0.5
+    images = draw_chip(axes, chip), draw_tint(axes, weights, top)
+    for image in images:
+        image.set_extent((right, right + chip.shape[1], down + chip.shape[0], down))
+    axes.set_xlim(right + columns.min(), right + columns.max() + 1)
+    axes.set_ylim(down + rows.max() + 1, down + rows.min())
+    return images[1]

@@ -7,12 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keras_radar.datasets import Dataset
+from keras_radar.evaluation.rejection import REJECT_RATE, held_out_count
 from keras_radar.explanation.attention import has_attention, spread_over_input
+from keras_radar.explanation.placing import rolled
 from keras_radar.models import OwnModel, RadarModel
 from keras_radar.reports.attention import chip_attention_figure, profile_attention_figure
 from keras_radar.reports.figures import confusion_figure, curve_figure, label
 from keras_radar.reports.page import render
-from keras_radar.signal import central
+from keras_radar.signal import centre
 
 Histories = Sequence[Sequence[Mapping[str, Any]]]
 
@@ -32,11 +34,15 @@ def run_report(
         confusion=confusion_figure(metrics["confusion"], list(metrics["classes"]), data.title),
         curves=_curves(histories, (record["pilot"] or {}).get("history")),
         attention=_attention(model, data) if has_attention(model) else [],
-        chips=data.kind == "chip",
+        chips=data.has_chips,
+        centres=model.centring is not None,
+        held_out=0 if metrics["rejected"] is None else held_out_count(model),
+        reject_rate=REJECT_RATE,
         settings={
             "Data": f"{data.title}, {len(data.train):,} training samples; {_listed(data.options)}",
             "Model": f"{model.count_params():,} weights; {_listed(settings['model_options'])}",
             "Recipe": f"{settings['recipe']}; {_listed(settings['recipe_options'])}",
+            **({"Geometry": data.geometry} if data.geometry.known else {}),
             "Seed": settings["seed"],
             "Training": f"{training['device']}, {training['precision']}, "
             f"{training['seconds']:,.0f} s, {training['samples_per_second']:,.0f} samples a second",
@@ -61,7 +67,7 @@ def _curves(histories: Histories, pilot: Sequence[Mapping[str, Any]] | None) -> 
     if pilot:
         metrics = {"Training": "accuracy", "Validation": "validation_accuracy"}
         lines = {name: [pilot] for name in metrics}
-        curves["Pilot's accuracy"] = curve_figure(lines, metrics, "Pilot's accuracy (%)")
+        curves["Validation accuracy"] = curve_figure(lines, metrics, "Accuracy (%)")
     return curves
 
 
@@ -70,12 +76,15 @@ def _attention(model: RadarModel, data: Dataset) -> list[Figure]:
     members = [np.flatnonzero(data.test.y == y) for y in labels]
     x = data.test.x[[indices[len(indices) // 3] for indices in members]]
     maps = spread_over_input(model, model.attention(x))
+    if size := model.crop_size:
+        x = centre(model.centred(x), size)
+    else:
+        maps = rolled(maps, model.offsets(x))
     figures = []
     for y, sample, weights in zip(labels, x, maps, strict=True):
         title = label(data.class_names[y])
-        if size := model.crop_size:
-            crop = central(sample[..., 0], size, size)
-            figures.append(chip_attention_figure(crop, weights, title))
+        if size:
+            figures.append(chip_attention_figure(sample, weights, title))
         else:
             figures.append(profile_attention_figure(sample, {"": weights}, data.range_m, title))
     return figures

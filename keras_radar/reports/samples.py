@@ -6,12 +6,14 @@ from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 
 from keras_radar.explanation.ground import is_signed
-from keras_radar.signal import span
+from keras_radar.signal import span, to_complex
 
 RANGE_DB = 40
 """How far under the peak a picture reaches."""
 AS_GIVEN = "Value (as given)"
 """The scale of samples that are no magnitudes, such as decibels. Squaring would overturn them."""
+PAULI_KEY = "Red is HH-VV, green HV and blue HH+VV"
+"""The colours of a polarimetric chip: double bounce, cross-polar return and surface."""
 
 
 def decibels(power: np.ndarray, peak: float | None = None) -> np.ndarray:
@@ -35,8 +37,8 @@ def draw_span(
         Its cells' places along range.
     """
     ranges, xlabel = range_axis(len(profile), range_m)
-    if is_signed(profile):
-        levels, floor = profile[:, 0], profile.min()
+    if is_signed(profile[None]):
+        levels, floor = profile.mean(axis=-1), profile.min()
         axes.set(ylabel=AS_GIVEN, ymargin=0)
     else:
         levels, floor = decibels(span(profile[None])[0], peak), -RANGE_DB
@@ -47,12 +49,23 @@ def draw_span(
 
 
 def draw_chip(axes: Axes, chip: np.ndarray, peak: float | None = None) -> AxesImage:
-    """Draws magnitudes `(rows, columns)` in decibels, against their own `peak` power or another.
+    """Draws a chip's span in decibels, against its own `peak` power or another.
 
-    The image's label names its scale.
+    The chip is a sample of any kind, or magnitudes `(rows, columns)`. The image's label names its
+    scale.
     """
     axes.set(xlabel="Cross-range (pixels)", ylabel="Range (pixels)")
-    if is_signed(chip[..., None]):
-        return axes.imshow(chip, cmap="gray", label=AS_GIVEN)
-    levels = decibels(np.square(chip, dtype=float), peak)
-    return axes.imshow(levels, cmap="gray", vmin=-RANGE_DB, vmax=0, label="Magnitude (dB)")
+    batch = np.atleast_3d(chip)[None]
+    if is_signed(batch):
+        return axes.imshow(batch[0].mean(axis=-1), cmap="gray", label=AS_GIVEN)
+    name = "Magnitude (dB)" if batch.shape[3:] == (1,) else "Span (dB)"
+    levels = decibels(span(batch)[0], peak)
+    return axes.imshow(levels, cmap="gray", vmin=-RANGE_DB, vmax=0, label=name)
+
+
+def draw_pauli_chip(axes: Axes, chip: np.ndarray) -> AxesImage:
+    """Draws a polarimetric chip in the colours of `PAULI_KEY`, each in decibels under one peak."""
+    axes.set(xlabel="Cross-range (pixels)", ylabel="Range (pixels)")
+    hh, hv, vv = np.moveaxis(to_complex(chip).astype(complex), -1, 0)
+    power = np.abs(np.stack([hh - vv, 2 * hv, hh + vv], axis=-1)) ** 2
+    return axes.imshow(1 + decibels(power) / RANGE_DB)

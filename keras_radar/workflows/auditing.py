@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_radar import __version__
 from keras_radar.auditing.audit import audit_model
-from keras_radar.auditing.masks import MaskSource, masks_for
+from keras_radar.auditing.masks import MaskSource, masks_at, masks_for
 from keras_radar.datasets import Dataset
 from keras_radar.errors import check_range
 from keras_radar.evaluation.inference import check_views
@@ -22,7 +22,13 @@ from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.audit_report import audit_report
 from keras_radar.runs.folders import FORMAT_VERSION, claim_folder
 from keras_radar.runs.limits import MAX_SEED
-from keras_radar.runs.sources import DataSource, ModelSource, check_apart, load_with_data
+from keras_radar.runs.sources import (
+    DataSource,
+    ModelSource,
+    check_apart,
+    load_with_data,
+    recorded_geometry,
+)
 from keras_radar.training.trainer import Progress
 
 PAGE, RECORD = "audit.html", "audit.json"
@@ -119,8 +125,10 @@ def _name(model: keras.Model) -> str:
 def _kept_masks(
     masks: dict[int, np.ndarray], model: keras.Model, data: Dataset, left_out: int | None
 ) -> dict[int, np.ndarray]:
-    """Returns the masks by their positions among the test samples that are not left out."""
-    if not left_out:
-        return masks
-    kept = np.flatnonzero(~model.training_record.recognise(data))
-    return {new: masks[old] for new, old in enumerate(kept.tolist()) if old in masks}
+    """Returns the masks at the model's geometry, by their positions among the samples it scores."""
+    if left_out:
+        kept = np.flatnonzero(~model.training_record.recognise(data)).tolist()
+    else:
+        kept = list(range(len(data.test)))
+    masks = masks_at(masks, data, recorded_geometry(model))
+    return {new: masks[old] for new, old in enumerate(kept) if old in masks}

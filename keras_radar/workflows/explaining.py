@@ -13,12 +13,15 @@ import numpy as np
 
 from keras_radar import polarimetry, simulation
 from keras_radar.datasets import sample_kind
+from keras_radar.datasets.containers import UNKNOWN_NAME
 from keras_radar.datasets.mstar_catalogue import row_ranges_m
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError, check_range
-from keras_radar.evaluation.inference import check_views, view_probabilities
+from keras_radar.evaluation.inference import check_views, single_views
+from keras_radar.evaluation.rejection import answer
 from keras_radar.evaluation.scoring import class_count
 from keras_radar.explanation.explanations import explain_samples
+from keras_radar.explanation.placing import offsets_of
 from keras_radar.files import write_bytes, write_csv, write_whole
 from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.explanation import explanation_figure
@@ -26,7 +29,7 @@ from keras_radar.reports.figures import shortened
 from keras_radar.reports.page import png_bytes
 from keras_radar.runs.folders import claim_folder
 from keras_radar.runs.sources import ModelSource, check_apart, load_model, training_dataset
-from keras_radar.signal import span
+from keras_radar.signal import is_chip, span
 from keras_radar.training.trainer import Progress
 from keras_radar.workflows.predicting import array_for, read_for
 
@@ -64,8 +67,8 @@ def explain(
         **layout: How to read the inputs, as in `predict`.
 
     Returns:
-        Each sample's `source`, `label`, `probability` and `method`, and the names in `out` of its
-        `picture` and `arrays`.
+        Each sample's `source`, `label`, `probability`, `method` and `best_guess`, and the names in
+        `out` of its `picture` and `arrays`.
     """
     if limit is not None:
         check_range("limit", limit, 1, MAX_SAMPLES, whole=True)
@@ -94,7 +97,8 @@ def explain(
         folder.files(f"{stem}.{kind}" for stem in stems for kind in ("png", "npz"))
         for file, stem, (row, arrays) in zip(files, stems, explained, strict=True):
             rows.append(row := row | {"picture": f"{stem}.png", "arrays": f"{stem}.npz"})
-            title = f"Answer: {shortened(row['label'], 50)}, at {row['probability']:.1%}"
+            told = "Answer" if row["label"] == row["best_guess"] else "Unknown. Best guess"
+            title = f"{told}: {shortened(row['best_guess'], 50)}, at {row['probability']:.1%}"
             note = f"Sample {shortened(file, 40)}.{origin}"
             figure = explanation_figure(arrays, row["method"], title, note)
             write_bytes(folder.path / row["picture"], png_bytes(figure))
@@ -142,21 +146,26 @@ def _explained(
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Yields each sample's line of the index, and its arrays."""
     sources, x = batch
-    scores, explanation = view_probabilities(model, x), explain_samples(model, x)
-    each = {"sample": x, "probabilities": scores, "part_weights": explanation.weights}
-    each["weights"] = explanation.spread(explanation.weights)
-    shared = {"parts": explanation.parts, "class_names": np.array(names)}
+    answers = answer(model, x, index=single_views(model, len(x)))
+    scores, explanation = answers.probabilities, explain_samples(model, x)
+    each = {"sample": x, "probabilities": scores, "typicality": answers.typicality}
+    each |= {"offset": offsets_of(model, x), "part_weights": explanation.weights}
+    each |= {"parts": explanation.parts, "weights": explanation.spread(explanation.weights)}
+    shared = {"class_names": np.array(names)}
     if explanation.heads is not None:
         each["heads"] = explanation.spread(explanation.heads)
-    if (kind := sample_kind(x.shape[1:])) != "chip":
+    chips = is_chip(x.shape[1:])
+    if not chips or x.shape[3:] != (1,):
         each["span"] = span(x)
-        if range_m is not None and len(range_m) == x.shape[1]:
-            shared["range_m"] = range_m
-    if kind == "polarimetric":
+    if not chips and range_m is not None and len(range_m) == x.shape[1]:
+        shared["range_m"] = range_m
+    if sample_kind(x.shape[1:]) in ("polarimetric", "polarimetric_chip"):
         each["pauli"] = polarimetry.pauli(x)
     for index, (source, row) in enumerate(zip(sources, scores, strict=True)):
-        line = {"source": source, "label": names[row.argmax()]}
+        guess = names[row.argmax()]
+        line = {"source": source, "label": UNKNOWN_NAME if answers.unknown[index] else guess}
         line |= {"probability": round(float(row.max()), 6), "method": explanation.method}
+        line["best_guess"] = guess
         yield line, shared | {name: values[index] for name, values in each.items()}
 
 
