@@ -33,6 +33,16 @@ def command(
             metavar="int8", help="ONNX in 8 bits, calibrated on the data's training split."
         ),
     ] = None,
+    unknown: Annotated[
+        bool, typer.Option(help="Give the outputs typicality and unknown, as predict does.")
+    ] = True,
+    reject_rate: Annotated[
+        float | None,
+        typer.Option(metavar="R", help="The share of ordinary samples to call unknown: 0.01."),
+    ] = None,
+    sweeps: Annotated[
+        bool, typer.Option("--sweeps", help="Take raw sweeps, as the model was trained from.")
+    ] = False,
     overwrite: OverwriteFlag = False,
     code: CodeOption = None,
     json: JsonFlag = False,
@@ -48,7 +58,15 @@ def command(
     check_request(out, format, quantize, data.given, overwrite)  # Loading data can take minutes.
     loaded, dataset = model_and_data(model, data) if quantize else (model, None)
     result = export(
-        loaded, out, format=format, quantize=quantize, data=dataset, overwrite=overwrite
+        loaded,
+        out,
+        format=format,
+        quantize=quantize,
+        data=dataset,
+        unknown=unknown,
+        reject_rate=reject_rate,
+        sweeps=sweeps,
+        overwrite=overwrite,
     )
     if json:
         print_json(result)
@@ -57,13 +75,19 @@ def command(
 
 
 def _print_result(result: Mapping[str, Any]) -> None:
+    from keras_radar.signal import Geometry
+
     described, int8 = result["input"], result["quantization"]
     axes = zip(described["shape"], described["axes"], strict=True)
     shape = ", ".join(str(size or name) for size, name in axes)
     least = f", at least {crop} x {crop}" if (crop := described["crop_size"]) else ""
     print(f"Wrote {result['path']} ({result['format']}, {result['size_bytes'] / 1e6:.2f} MB)")
     print(f"Input: {described['name']}, float32 ({shape}){least}")
-    print(f"Outputs: {', '.join(result['outputs'])}")
+    print(f"  {described['values']}")
+    if (geometry := Geometry(**result["geometry"] or {})).known:
+        print(f"Geometry, to which you must bring the chips: {geometry}")
+    rate = f" (typicality up to {rate:g})" if (rate := result["reject_rate"]) is not None else ""
+    print(f"Outputs: {', '.join(result['outputs'])}{rate}")
     print(f"Classes: {', '.join(result['class_names'])}")
     if result["trained_on"]:
         print(f"Trained on: {result['trained_on']}")
@@ -79,3 +103,6 @@ def _print_result(result: Mapping[str, Any]) -> None:
         if int8["left_out"]:
             print(f"  {int8['left_out']:,} more are left out, since it was trained on them")
         print(f"  {int8['changed_labels']:,} of their labels changed")
+        if "rejected" in int8:
+            before, after = int8["float_rejected"], int8["rejected"]
+            print(f'Called "unknown": {before:.2%} of them in float32, {after:.2%} in int8')

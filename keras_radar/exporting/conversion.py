@@ -9,11 +9,11 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from keras_radar.errors import ExportError, KerasRadarError
 from keras_radar.exporting import checking, formats
@@ -22,7 +22,6 @@ from keras_radar.exporting.from_torch import write_torch
 from keras_radar.files import write_json
 from keras_radar.keras_internals import all_layers
 from keras_radar.models import OwnModel
-from keras_radar.models.batching import gives_logits
 from keras_radar.models.state import torch_modules
 from keras_radar.models.storage import read_model, save_model
 from keras_radar.models.torch_graph import TorchGraph
@@ -31,8 +30,10 @@ from keras_radar.training import devices
 log = logging.getLogger(__name__)
 
 
-def write_checked(model: keras.Model, format: str, path: Path) -> dict[str, Any]:
+def write_checked(model: keras.Model, format: str, path: Path, **options: Any) -> dict[str, Any]:
     """Writes the model to a new path, loads it in the format's runtime and compares it with Keras.
+
+    `options` go to `describe`.
 
     Returns:
         The `description` that the export holds, and its `largest_difference` from Keras.
@@ -41,7 +42,7 @@ def write_checked(model: keras.Model, format: str, path: Path) -> dict[str, Any]
         ExportError: If the format can't hold the model, or the results differ. The caller
             removes what is at `path`.
     """
-    description = describe(model)
+    description = describe(model, **options)
     if isinstance(model, OwnModel) and isinstance((model := model.storable()).network, TorchGraph):
         difference = write_torch(model, description, format, path)
         return {"description": description, "largest_difference": difference}
@@ -62,39 +63,46 @@ def write_checked(model: keras.Model, format: str, path: Path) -> dict[str, Any]
     return {"description": description, "largest_difference": difference}
 
 
-def _convert(job: Path, format: str, path: Path) -> float:
+def converter(model: keras.Model, description: dict[str, Any]) -> Callable[[str, Path], float]:
+    """Traces a model on TensorFlow, which spoils it.
+
+    Returns:
+        What writes it in a format to a path, checks that, and gives the largest difference.
+    """
     import tensorflow as tf
 
     from keras_radar.exporting import tracing
 
-    description = json.loads((job / "description.json").read_bytes())
-    model = read_model(job / "model.keras")
     for layer in all_layers(model):
         if layer.compute_dtype in ("bfloat16", "float16"):
             layer.dtype_policy = "float32"
-    model.run_eagerly = True
-    x = checking.trial_samples(description["input"])
-    softmax = gives_logits(model, x)
-    outputs = tracing.named_outputs(model, description, softmax=softmax)(x)
-    expected = {name: values.numpy() for name, values in outputs.items()}
-    if not np.isfinite(expected["probabilities"]).all():
-        raise ExportError(f"The model {model.name} gives NaN on finite samples. Train it again.")
-    try:
-        formats.format_module(format).write(
-            tracing.trace(model, description, softmax=softmax), path
-        )
-        formats.attach_description(path, format, description)
-        return checking.largest_difference(formats.open_export(path, format), x, expected)
-    except (KerasRadarError, OSError):
-        raise
-    except Exception as error:  # The converters and runtimes share no narrower class.
-        cause = " ".join(str(error).split())[:300]
-        if isinstance(error, tf.errors.OpError) and str(path) in error.message:
-            raise OSError(error.message.rpartition("; ")[2]) from error  # Such as a full disk.
-        raise ExportError(
-            f"{formats.FORMATS[format].title} can't hold this model: {type(error).__name__}: "
-            f"{cause}. Try another --format."
-        ) from error
+    with tracing.eagerly():
+        x, expected = checking.keras_results(model, description)
+    graph = tracing.trace(model, description)
+
+    def convert(format: str, path: Path) -> float:
+        try:
+            formats.format_module(format).write(graph, path)
+            formats.attach_description(path, format, description)
+            run = formats.open_export(path, format)
+            return checking.largest_difference(run, x, expected, description["reject_rate"])
+        except (KerasRadarError, OSError):
+            raise
+        except Exception as error:  # The converters and runtimes share no narrower class.
+            cause = " ".join(str(error).split())[:300]
+            if isinstance(error, tf.errors.OpError) and str(path) in error.message:
+                raise OSError(error.message.rpartition("; ")[2]) from error  # Such as a full disk.
+            raise ExportError(
+                f"{formats.FORMATS[format].title} can't hold this model: {type(error).__name__}: "
+                f"{cause}. Try another --format."
+            ) from error
+
+    return convert
+
+
+def _convert(job: Path, format: str, path: Path) -> float:
+    description = json.loads((job / "description.json").read_bytes())
+    return converter(read_model(job / "model.keras"), description)(format, path)
 
 
 def _convert_apart(job: Path, format: str, path: Path) -> float:

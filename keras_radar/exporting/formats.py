@@ -22,6 +22,9 @@ Runner = Callable[[np.ndarray], dict[str, np.ndarray]]
 DESCRIPTION_NAME = "keras_radar.json"
 """The name under which every format holds the description."""
 
+OUTPUTS = ("probabilities", "attention", "typicality", "unknown")
+"""What an export can give, in the order of the formats that have one."""
+
 KEEP_FLOAT = "keep_float"
 """The name scope of the preprocessing and the classifier, which are never quantised."""
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from keras_radar.errors import ExportError, MissingExtraError, first_line
 from keras_radar.exporting import checking, formats
+from keras_radar.exporting.sweeps import described_sweep, traced_profiles
+from keras_radar.layers.rejection import Contrast, varies
 from keras_radar.models import OwnModel
-from keras_radar.models.batching import probabilities
 from keras_radar.models.torch_graph import run_steps
 
 
@@ -27,27 +28,37 @@ def write_torch(model: OwnModel, description: dict[str, Any], format: str, path:
         raise MissingExtraError("ONNX from a torch module", "export")
     graph, temperature = model.network, float(model.calibration.get_weights()[0])
     weights = [array.value.detach().cpu() for array in graph.arrays]
+    described, reject_rate = description["input"], description["reject_rate"]
+    sweep, contrast = described_sweep(description), Contrast()
 
     class Whole(torch.nn.Module):
         def forward(self, x: Any) -> Any:
+            x = traced_profiles(x, sweep, model.input_shape[1:]) if sweep else x
             scores = run_steps(graph.steps, weights, x)
             logits = torch.log(scores + 1e-30) if model.gives_probabilities else scores
-            return torch.softmax(logits / temperature, dim=-1)
+            probabilities = torch.softmax(logits / temperature, dim=-1)
+            if reject_rate is None:
+                return probabilities
+            rejection = model.rejection
+            typicality = (
+                varies(x) if rejection is None else rejection.typicality(contrast.call(x), logits)
+            )
+            return probabilities, typicality, typicality <= reject_rate
 
-    x = checking.trial_samples(description["input"])
+    x, expected = checking.keras_results(model, description)
+    open_axes = zip(described["shape"], described["axes"], strict=True)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             program = torch.onnx.export(
                 Whole().eval(),
                 (torch.from_numpy(x),),
-                input_names=[description["input"]["name"]],
-                output_names=["probabilities"],
-                dynamic_shapes=({0: "batch"},),
+                input_names=[described["name"]],
+                output_names=description["outputs"],
+                dynamic_shapes=({i: name for i, (size, name) in enumerate(open_axes) if not size},),
             )
     except Exception as error:  # The exporter's steps share no narrower class.
         raise ExportError(f"ONNX can't hold this torch module: {first_line(error)}") from error
     path.write_bytes(program.model_proto.SerializeToString())
     formats.attach_description(path, format, description)
-    expected = {"probabilities": probabilities(model, x)}
-    return checking.largest_difference(formats.open_export(path, format), x, expected)
+    return checking.largest_difference(formats.open_export(path, format), x, expected, reject_rate)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import Model
 
-from keras_radar.exporting.formats import DESCRIPTION_NAME, Runner, lacking
+from keras_radar.exporting.formats import DESCRIPTION_NAME, OUTPUTS, Runner, lacking
 
 
 def write(graph: Any, path: Path) -> None:
@@ -21,11 +22,23 @@ def write(graph: Any, path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         saved_model.write(graph, Path(folder))
         try:
-            path.write_bytes(tf.lite.TFLiteConverter.from_saved_model(folder).convert())
+            content = bytearray(tf.lite.TFLiteConverter.from_saved_model(folder).convert())
         except Exception as error:
             if missing := re.findall(r"'tf\.(\w+)' op ", str(error)):
                 raise lacking("LiteRT", missing) from error
             raise
+    _order_outputs(content)
+    path.write_bytes(content)
+
+
+def _order_outputs(content: bytearray) -> None:
+    """Puts the outputs in order for callers that take them by position. The converter has none."""
+    model = Model.GetRootAs(content)
+    signature = model.SignatureDefs(0)
+    named = map(signature.Outputs, range(signature.OutputsLength()))
+    ordered = sorted(named, key=lambda output: OUTPUTS.index(output.Name().decode()))
+    outputs = model.Subgraphs(signature.SubgraphIndex()).OutputsAsNumpy()
+    outputs[:] = [output.TensorIndex() for output in ordered]
 
 
 def attach(path: Path, text: str) -> None:

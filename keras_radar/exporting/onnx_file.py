@@ -1,14 +1,17 @@
 """ONNX: one file of standard operators, tuned for ONNX Runtime."""
 
+import contextlib
 import copy
+import os
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
 
-from keras_radar.exporting.formats import DESCRIPTION_NAME, Runner, lacking
+from keras_radar.exporting.formats import DESCRIPTION_NAME, OUTPUTS, Runner, lacking
 
 # The newest that tf2onnx writes. LayerNormalization needs 17.
 OPSET = 18
@@ -24,20 +27,19 @@ _FORMS = {
 
 def write(graph: Any, path: Path) -> None:
     """Writes a `tf.function` that has an input signature."""
-    import tf2onnx
-
-    model, _ = tf2onnx.convert.from_function(graph, graph.input_signature, opset=OPSET)
+    model = _converted(graph)
     _write_out(model.graph)
     # tf2onnx leaves what it can't convert in the file, and reports success.
     if missing := [n.op_type for n in model.graph.node if not onnx.defs.has(n.op_type, OPSET)]:
         raise lacking("ONNX", missing)
     for value in (*model.graph.input, *model.graph.output):
         value.type.tensor_type.shape.dim[0].dim_param = "batch"
-    for dim, name in zip(
-        model.graph.input[0].type.tensor_type.shape.dim[-3:], ("rows", "columns"), strict=False
-    ):
-        if dim.dim_param and dim.dim_param != "batch":
-            dim.dim_param = name
+    open_axes = [
+        dim for dim in model.graph.input[0].type.tensor_type.shape.dim[1:] if dim.dim_param
+    ]
+    names = ("channels",) if model.graph.input[0].name == "sweeps" else ("rows", "columns")
+    for dim, name in zip(open_axes, names, strict=False):
+        dim.dim_param = name
     # This level folds constants and fuses into standard operators, for any runtime and CPU.
     options = _options()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -47,10 +49,20 @@ def write(graph: Any, path: Path) -> None:
     model = read(path)
     del model.opset_import[:]
     model.opset_import.add(version=OPSET)
-    outputs = sorted(model.graph.output, key=lambda output: output.name != "probabilities")
+    outputs = sorted(model.graph.output, key=lambda output: OUTPUTS.index(output.name))
     model.graph.ClearField("output")
     model.graph.output.extend(outputs)
     path.write_bytes(model.SerializeToString())
+
+
+def _converted(graph: Any) -> Any:
+    import tf2onnx
+
+    # By default tf2onnx copies the graph before each of its many passes, in case one fails.
+    # That takes most of the time, so it is left to a second try.
+    with contextlib.suppress(Exception), mock.patch.dict(os.environ, TF2ONNX_CATCH_ERRORS="FALSE"):
+        return tf2onnx.convert.from_function(graph, graph.input_signature, opset=OPSET)[0]
+    return tf2onnx.convert.from_function(graph, graph.input_signature, opset=OPSET)[0]
 
 
 def _write_out(graph: Any) -> None:

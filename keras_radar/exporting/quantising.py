@@ -34,7 +34,8 @@ def quantise(path: Path, model: keras.Model, data: Dataset) -> dict[str, Any]:
 
     Returns:
         `type`, `dataset`, `simulated`, `calibration_count`, `float_size_bytes`; and on the test
-        split `count`, `float_accuracy`, `accuracy`, its `interval` and `changed_labels`.
+        split `count`, `float_accuracy`, `accuracy`, its `interval` and `changed_labels`. If the
+        file gives `unknown`, also the shares that it says so of: `float_rejected` and `rejected`.
     """
     drawn = np.random.default_rng(0).permutation(_looks(model, data.train))[:CALIBRATION_SAMPLES]
     x = check_inputs(model, data.train.x[drawn])
@@ -45,7 +46,8 @@ def quantise(path: Path, model: keras.Model, data: Dataset) -> dict[str, Any]:
     _check(exact, rounded, x)
 
     looks = _looks(model, data.test)
-    before, after = (_probabilities(run, data.test.x, looks) for run in (exact, rounded))
+    outputs = [_outputs(run, data.test.x, looks) for run in (exact, rounded)]
+    before, after = (given["probabilities"] for given in outputs)
     scores = score(after, y, names)
     report = {
         "type": "int8",
@@ -57,6 +59,9 @@ def quantise(path: Path, model: keras.Model, data: Dataset) -> dict[str, Any]:
         **{name: scores[name] for name in ("accuracy", "interval", "count")},
         "changed_labels": int((before.argmax(axis=1) != after.argmax(axis=1))[y >= 0].sum()),
     }
+    if "unknown" in outputs[0]:
+        shares = (float(given["unknown"][y >= 0].mean()) for given in outputs)
+        report |= dict(zip(("float_rejected", "rejected"), shares, strict=True))
     if (loss := report["float_accuracy"] - report["accuracy"]) > _NOTABLE_LOSS:
         message = f"int8 costs this model {100 * loss:.1f} points. The float export costs none."
         warnings.warn(message, DataWarning, stacklevel=3)
@@ -108,9 +113,10 @@ def _worth_quantising(graph: Any) -> list[str]:
 def _check(exact: Runner, rounded: Runner, x: np.ndarray) -> None:
     """The float file has been held to Keras, and this holds the int8 file to the float one."""
     index = np.arange(len(x))
-    expected = _probabilities(exact, x, index)
+    expected = _outputs(exact, x, index)
     for size in (1, _BATCH_SIZE):
-        shift = np.abs(_probabilities(rounded, x, index, size) - expected).sum(axis=1).mean() / 2
+        found = _outputs(rounded, x, index, size)
+        shift = np.abs(found["probabilities"] - expected["probabilities"]).sum(axis=1).mean() / 2
         if not shift <= MAX_SHIFT:
             raise ExportError(
                 f"int8 moves {shift:.0%} of this model's probability to other classes on training "
@@ -122,8 +128,8 @@ def _looks(model: keras.Model, split: Split) -> np.ndarray:
     return view_indices(split, model.num_views) if takes_views(model) else np.arange(len(split))
 
 
-def _probabilities(
+def _outputs(
     run: Runner, x: np.ndarray, index: np.ndarray, size: int = _BATCH_SIZE
-) -> np.ndarray:
-    batches = (x[index[start : start + size]] for start in range(0, len(index), size))
-    return np.concatenate([run(batch)["probabilities"] for batch in batches])
+) -> dict[str, np.ndarray]:
+    batches = [run(x[index[start : start + size]]) for start in range(0, len(index), size)]
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

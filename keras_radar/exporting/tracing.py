@@ -5,44 +5,60 @@ operators, and a layer normalisation twelve. Here they get equal forms that beco
 check of every export compares the result with the untouched model.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from keras_radar.evaluation.rejection import answer_tensors
+from keras_radar.exporting.checking import trial_samples
+from keras_radar.exporting.description import describe
 from keras_radar.exporting.formats import KEEP_FLOAT
+from keras_radar.exporting.sweeps import described_sweep, traced_profiles
 from keras_radar.keras_internals import all_layers, sequence_length
-from keras_radar.layers import ChipScale
+from keras_radar.layers import Centring, ChipScale
 from keras_radar.layers.base import Float32Layer
+from keras_radar.models.batching import gives_logits
 from keras_radar.polarimetry.pairs import Tensor
 
 
-def trace(model: keras.Model, description: dict[str, Any], *, softmax: bool) -> Any:
-    """Returns a `tf.function` from raw arrays to the named outputs. It spoils `model`."""
-    for layer in all_layers(model):
+@contextlib.contextmanager
+def eagerly() -> Iterator[None]:
+    """Runs models without tracing them, which for a few samples takes longer than they do."""
+    before = tf.config.functions_run_eagerly()
+    with warnings.catch_warnings(action="ignore"):  # It warns of tf.data, which is not in use.
+        tf.config.run_functions_eagerly(True)
+        try:
+            yield
+        finally:
+            tf.config.run_functions_eagerly(before)
+
+
+def trace(model: keras.Model, description: dict[str, Any]) -> Any:
+    """Returns a `tf.function` from raw arrays to the described outputs. It spoils `model`."""
+    names = [name for name in description["outputs"] if name in ("probabilities", "attention")]
+    sweep, reject_rate = described_sweep(description), description["reject_rate"]
+    with eagerly():
+        softmax = gives_logits(model, trial_samples(describe(model)["input"])[:1])
+    # The test for "unknown" is no part of the model's own graph.
+    tested = getattr(model, "rejection", None) is not None
+    for layer in {*all_layers(model), *all_layers(model.probe("typicality") if tested else model)}:
         _simplify(layer)
-    outputs = named_outputs(model, description, softmax=softmax)
-    spec = tf.TensorSpec(description["input"]["shape"], tf.float32, description["input"]["name"])
-    return tf.function(outputs, input_signature=[spec], autograph=False)
-
-
-def named_outputs(
-    model: keras.Model, description: dict[str, Any], *, softmax: bool
-) -> Callable[[Tensor], dict[str, Tensor]]:
-    """Returns the model as a function that gives the described outputs, without augmentation."""
-    names = description["outputs"]
-    network = model.probe(*names) if len(names) > 1 else model
 
     def serve(x: Tensor) -> dict[str, Tensor]:
-        result = network(x, training=False)
-        result = dict(result) if len(names) > 1 else {"probabilities": result}
+        if sweep:
+            x = _scoped(traced_profiles, x, sweep, model.input_shape[1:])
+        outputs = answer_tensors(model, x, names, reject_rate or 0.0)
         if softmax:
-            result["probabilities"] = tf.nn.softmax(result["probabilities"])
-        return result
+            outputs["probabilities"] = tf.nn.softmax(outputs["probabilities"])
+        return {name: outputs[name] for name in description["outputs"]}
 
-    return serve
+    spec = tf.TensorSpec(description["input"]["shape"], tf.float32, description["input"]["name"])
+    return tf.function(serve, input_signature=[spec], autograph=False)
 
 
 def _simplify(layer: keras.Layer) -> None:
@@ -79,8 +95,20 @@ def _normalise(layer: keras.layers.LayerNormalization, x: Tensor) -> Tensor:
 
 def _scale(layer: ChipScale, chips: Tensor) -> Tensor:
     """Without the last axis of 1, along which ONNX Runtime would add a pixel at a time."""
+    if chips.shape[3] != 1:
+        return ChipScale.call(layer, chips)
     scaled = ChipScale.call(layer, tf.squeeze(chips, -1))
     return tf.reshape(scaled, (-1, *layer.compute_output_shape(chips.shape)[1:]))
+
+
+def _centre(layer: Centring, x: Tensor) -> Tensor:
+    """With a reshape that fails on undersized chips, which the crop would silently wrap round."""
+    if layer.size:
+        fitting = tf.range(tf.reduce_min(tf.shape(x)[1:3]))[: layer.size]
+        zero = tf.reduce_min(tf.reshape(fitting, [layer.size, 1]))
+        shape, x = x.shape, tf.reshape(x, tf.shape(x) + zero)
+        x.set_shape(shape)
+    return Centring.call(layer, x)
 
 
 def _standardise(layer: keras.layers.BatchNormalization, x: Tensor, **unused: Any) -> Tensor:
@@ -107,4 +135,5 @@ _FORMS: dict[type, Callable[..., Tensor]] = {
     keras.layers.LayerNormalization: _normalise,
     keras.layers.BatchNormalization: _standardise,
     ChipScale: _scale,
+    Centring: _centre,
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_radar.errors import OptionError, OutputError, check_choice
+from keras_radar.evaluation.rejection import unknown_rule
 from keras_radar.evaluation.scoring import leave_out_trained
 from keras_radar.exporting import FORMATS, write_checked
 from keras_radar.exporting.formats import attach_description, format_module, read_description
@@ -20,12 +21,15 @@ def export(
     format: str | None = None,
     quantize: str | None = None,
     data: DataSource = None,
+    unknown: bool = True,
+    reject_rate: float | None = None,
+    sweeps: bool = False,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Exports a model with its preprocessing, and checks the result against Keras.
 
-    The export takes raw float32 arrays at any batch size, and gives `probabilities` and any
-    `attention`. Nothing is left at `out` unless the check passes.
+    The export takes raw float32 arrays at any batch size, and gives `probabilities`, any
+    `attention`, `typicality` and `unknown`. Nothing is left at `out` unless the check passes.
 
     Args:
         model: A preset's name, a `.keras` file, a run folder, a `Run` or a Keras classifier.
@@ -35,20 +39,29 @@ def export(
         quantize: `"int8"`, for ONNX only.
         data: For `quantize`: the dataset whose training split calibrates and whose test split
             shows the cost. By default the simulated one that fits.
+        unknown: Whether the export has the outputs `typicality` and `unknown`.
+        reject_rate: The share of ordinary samples that it calls unknown: by default 0.01.
+        sweeps: Whether it takes raw sweeps, for a model that was trained from them.
         overwrite: Replaces an earlier export of keras-radar's. Nothing else is ever replaced.
 
     Returns:
         JSON values: `path`, `format`, `size_bytes`, the float export's `largest_difference` from
         Keras, and the description that the export holds: `class_names`, `input`, `outputs`,
-        `trained_on`, `unknown_threshold` and `quantization`.
+        `trained_on`, `reject_rate`, `geometry`, `sweep` and `quantization`.
     """
     path, format = check_request(out, format, quantize, data is not None, overwrite)
+    if quantize and sweeps:
+        raise OptionError(
+            "--quantize calibrates on a dataset's range profiles, so it can't go with --sweeps. "
+            "Leave either out."
+        )
     if quantize:
         members, dataset = load_with_data(model, data)
         dataset, left_out = leave_out_trained(members, load_data(dataset, "", for_training=True))
     loaded = joined(members) if quantize else load_model(model)
+    rate = unknown_rule(loaded, None if unknown else False, reject_rate)["reject_rate"]
     with write_whole(path) as partial:
-        checked = write_checked(loaded, format, partial)
+        checked = write_checked(loaded, format, partial, reject_rate=rate, sweeps=sweeps)
         description = checked.pop("description")
         if quantize:
             from keras_radar.exporting.quantising import quantise

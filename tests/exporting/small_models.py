@@ -3,7 +3,10 @@
 import numpy as np
 
 from keras_radar import models
+from keras_radar.evaluation.rejection import OUTPUTS
+from keras_radar.layers.rejection import Classes, Rejection, Tail, contrast_floors
 from keras_radar.models.batching import predict_batches
+from keras_radar.signal import holds_pairs
 from tests.models.toys import SMALL, toy_data
 
 
@@ -22,9 +25,19 @@ def small_model(name, kind=None, *, seed=0, **options):
     return model
 
 
-def samples_for(model, count=5):
+def samples_for(model, count=5, seed=1):
     """Random samples, of which the first is empty. Chips have a size that no check has seen."""
     shape = [size or model.crop_size + 3 for size in model.input_shape[1:]]
-    x = np.random.default_rng(1).normal(size=(count, *shape)).astype(np.float32) ** 3
+    x = np.random.default_rng(seed).normal(size=(count, *shape)).astype(np.float32) ** 3
     x[0] = 0
-    return x if shape[-2:] == [3, 2] else np.abs(x)
+    return x if holds_pairs(shape) else np.abs(x)
+
+
+def with_rejection(model):
+    """Gives the model a test for "unknown" to which samples like `samples_for`'s are ordinary."""
+    own = predict_batches(model.probe(*OUTPUTS), samples_for(model, 128, seed=2))
+    contrast, embeddings = own["contrast"][1:], own["embedding"][1:]
+    classes = Classes.of(embeddings[:60], np.arange(60) % 3)
+    tail = Tail.of(classes.log_distance(embeddings[60:]))
+    model.set_rejection(Rejection(contrast_floors(contrast), [(classes, tail)], 199))
+    return model

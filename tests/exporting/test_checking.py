@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -43,3 +45,21 @@ def test_a_confident_model_is_told_from_another():
     sure, other = np.array([[1, 1e-7, 1e-12]]), np.array([[1, 1e-12, 1e-7]])
     with pytest.raises(ExportError, match="smallest probabilities"):
         largest_difference(lambda _: {"probabilities": other}, X[:1], {"probabilities": sure})
+
+
+@pytest.mark.parametrize(
+    ("typicality", "unknown", "passes"),
+    [
+        ([1.02e-20, 0.5], [True, False], True),
+        ([2e-20, 0.5], [True, False], False),
+        ([1e-20, 0.5], [False, False], False),
+    ],
+)
+def test_a_typicality_far_under_any_tolerance_is_still_checked(typicality, unknown, passes):
+    def outputs(typicality, unknown):
+        given = {"probabilities": X[:2], "typicality": typicality, "unknown": unknown}
+        return lambda x: {name: np.array(values)[: len(x)] for name, values in given.items()}
+
+    expected = outputs([1e-20, 0.5], [True, False])(X)
+    with contextlib.nullcontext() if passes else pytest.raises(ExportError, match="unknown"):
+        assert largest_difference(outputs(typicality, unknown), X[:2], expected, 0.01) == 0
