@@ -1,6 +1,7 @@
 """The geometry of a dataset's training chips, and bringing a dataset to a model's."""
 
 import dataclasses
+import functools
 import warnings
 
 import numpy as np
@@ -15,6 +16,7 @@ from keras_radar.signal.geometry import Geometry, quarter_turns, shape_at, stret
 _MOST_STRETCH = 4
 
 
+@functools.lru_cache(256)
 def is_too_coarse(source: Geometry, target: Geometry) -> bool:
     """Tells whether the source's pixels are too large to show what the target's do."""
     return max(stretches(Geometry(source.pixel_m, source.radar_side), target)) > _MOST_STRETCH

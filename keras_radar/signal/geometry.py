@@ -81,6 +81,7 @@ def quarter_turns(source: Geometry, target: Geometry) -> int:
     return (RADAR_SIDES.index(target.radar_side) - RADAR_SIDES.index(source.radar_side)) % 4
 
 
+@functools.lru_cache(256)  # Thousands of files ask about the same few geometries.
 def stretches(source: Geometry, target: Geometry) -> tuple[float, float]:
     """Returns the factors by which `to_geometry` lengthens the rows and columns, once turned."""
     source, factors = source.turned(target.radar_side), np.ones(2)
@@ -94,6 +95,7 @@ def stretches(source: Geometry, target: Geometry) -> tuple[float, float]:
     return rows, columns
 
 
+@functools.lru_cache(256)
 def shape_at(shape: tuple[int, ...], source: Geometry, target: Geometry) -> tuple[int, int]:
     """Returns the rows and columns that `to_geometry` gives a chip of this shape."""
     sides = shape[1::-1] if quarter_turns(source, target) % 2 else shape[:2]
@@ -116,6 +118,8 @@ def to_geometry(chips: np.ndarray, source: Geometry, target: Geometry) -> np.nda
     Returns:
         Chips of the same kind. They are a view of the input if no resampling is needed.
     """
+    if not (source.known and target.known):
+        return chips
     size, factors = shape_at(chips.shape[1:], source, target), stretches(source, target)
     chips = np.rot90(chips, quarter_turns(source, target), axes=(1, 2))
     if factors == (1, 1):

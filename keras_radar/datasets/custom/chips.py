@@ -39,6 +39,9 @@ def stated_geometry(
         names of the facts that gave the spacing and side.
     """
     names = {m: name for name in facts if (m := _MEANINGS.get(plain(name.rpartition(".")[2])))}
+    if not names:
+        angle = np.nan if options.depression_deg is None else options.depression_deg
+        return Geometry(options.pixel_m, options.radar_side), np.array([angle], float), []
     found = {meaning: np.ravel(facts[name]) for meaning, name in names.items()}
     found = {meaning: values for meaning, values in found.items() if values.tolist() != [""]}
     try:
@@ -155,22 +158,25 @@ def _is_cut(chip: np.ndarray, size: tuple[int, ...]) -> bool:
 
 
 def _about_targets(chips: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    spare = np.maximum(np.subtract(chips.shape[1:3], size), 0)
-    if spare.any():
-        corners = (np.clip(spare // 2 + _target_offset(chip, size), 0, spare) for chip in chips)
-        pairs = zip(chips, corners, strict=True)
-        chips = np.stack(
-            [c[top : top + size[0], left : left + size[1]] for c, (top, left) in pairs]
-        )
-    return signal.fit_chips(chips, *size)
+    fitted = signal.fit_chips(chips, *size)
+    spare = np.subtract(chips.shape[1:3], size)
+    offsets = [_target_offset(chip, size) for chip in chips] if spare.max() > 0 else []
+    if any(offset.any() for offset in offsets):
+        fitted, spare = fitted.copy(), spare.clip(0)
+        for at, (top, left) in enumerate(np.clip(spare // 2 + offsets, 0, spare)):
+            window = chips[at : at + 1, top : top + size[0], left : left + size[1]]
+            fitted[at] = signal.fit_chips(window, *size)[0]
+    return fitted
 
 
 def _target_offset(chip: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """Returns how far the target lies from the middle, or zeros if it is well inside `size`."""
+    pixels = signal.amplitudes(chip[None])
+    middle = signal.centre(pixels, max(min(size) // 6, 1))
+    if min(chip.shape[:2]) < 8 or middle.mean() > 2 * pixels[:, ::4, ::4].mean():
+        return np.zeros(2, int)  # As for most chips, and far quicker to tell.
     counts = np.array(chip.shape[:2]) // 8
-    if not counts.all():
-        return np.zeros(2, int)
-    pixels = signal.fit_chips(signal.amplitudes(chip[None]), *8 * counts)
+    pixels = signal.fit_chips(pixels, *8 * counts)
     blocks = pixels.reshape(counts[0], 8, -1).sum(1, np.float32).reshape(*counts, -1).sum(2)
     ground = np.median(blocks[blocks > 0]) if blocks.max() > 0 else 1
     # The cap keeps one strong scatterer from outweighing the rest of the target.

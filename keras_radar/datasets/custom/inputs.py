@@ -285,7 +285,7 @@ def _fitted(
             if "--chip-size" in remark:
                 size = f"{x.shape[1]} x {x.shape[2]}"
                 _warn(f"A bright target reaches past the {size} pixels that are read.")
-        if angles is not None:
+        if angles is not None and np.isfinite(angles).any():
             x = each_to_geometry(x, geometry, angles, options.expected.geometry, x.shape[1:3])
         x = _as_wanted(x, wanted)
     if not _fits(x.shape[1:], wanted, False):
