@@ -5,6 +5,7 @@ import functools
 import hashlib
 import html
 import os
+import weakref
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -94,6 +95,10 @@ class Split:
         return Split(store.take(self.x, index), self.y[index], meta, clean)
 
 
+# Each changed copy of a dataset would otherwise read its mapped samples from the disk again.
+_CHECKED: weakref.WeakSet[Split] = weakref.WeakSet()
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
     """A training and a test split, checked when it is made.
@@ -138,7 +143,10 @@ class Dataset:
             if split is self.train and self.protocol == "test_only" and not len(split):
                 continue
             what = f"The {name} split of {self.name}"
-            check_samples(split.x, what)
+            if split not in _CHECKED:
+                check_samples(split.x, what)
+            if store.is_mapped(split.x):
+                _CHECKED.add(split)
             if split.y.shape != (len(split.x),) or split.y.dtype.kind not in "iu":
                 raise DataError(
                     f"{what} needs one whole-number label for each of its {len(split.x)} samples, "

@@ -18,6 +18,7 @@ LEAST_CORRELATION = 0.35
 
 _SIDE = 64
 _BLOCK = 4096
+_CACHED_VALUES = 2**17  # Blocks that stay in the processor's cache are quicker.
 # Of all pairs of SAR-ACD's images, at their best shift, the fewest correlate by about this much.
 _LEAST_SHIFTED_CORRELATION = 0.27
 
@@ -29,6 +30,11 @@ def has_speckle(x: np.ndarray) -> bool:
 
 def patterns(x: np.ndarray, anchor: str) -> np.ndarray:
     """Returns the signs of the steps along range about an anchor, as rows of unit length."""
+    step = max(1, _CACHED_VALUES // x[0].size)
+    return np.concatenate([_patterns(x[at : at + step], anchor) for at in range(0, len(x), step)])
+
+
+def _patterns(x: np.ndarray, anchor: str) -> np.ndarray:
     rows, columns = min(x.shape[1] - 1, _SIDE), min(x.shape[2], _SIDE)
     if anchor == "middle":
         signs = _signs(_planes(signal.centre(x, _SIDE + 1)))[:, :, :columns]
@@ -37,7 +43,8 @@ def patterns(x: np.ndarray, anchor: str) -> np.ndarray:
         smooth = planes[:, :-2] + planes[:, 1:-1] + planes[:, 2:]
         smooth = smooth[:, :, :-2] + smooth[:, :, 1:-1] + smooth[:, :, 2:]
         row, column = np.divmod(smooth.reshape(len(x), -1).argmax(axis=1), smooth.shape[2])
-        padded = np.pad(_signs(planes), ((0, 0), (rows // 2,) * 2, (columns // 2,) * 2))
+        padded = np.zeros((len(x), x.shape[1] + rows, x.shape[2] + columns), np.int8)
+        padded[:, rows // 2 :, columns // 2 :][:, : x.shape[1] - 1, : x.shape[2]] = _signs(planes)
         windows = np.lib.stride_tricks.sliding_window_view(padded, (rows, columns), axis=(1, 2))
         signs = windows[np.arange(len(x)), row + 1, column + 1]
     # Neighbouring columns tell much the same, so a wide window does with half of them.
