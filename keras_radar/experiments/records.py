@@ -13,6 +13,7 @@ from keras_radar.auditing.embedding import tsne
 from keras_radar.datasets import Dataset
 from keras_radar.evaluation import score
 from keras_radar.explanation.attention import spread_over_input
+from keras_radar.explanation.placing import rolled
 from keras_radar.layers import PatchSpan
 from keras_radar.models import RadarModel
 from keras_radar.models.batching import predict_batches, views_for
@@ -85,7 +86,8 @@ def _outputs(runner: RadarModel, model: RadarModel, data: Dataset, *more: str) -
 def _scores(model: RadarModel, data: Dataset, outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
     scores = score(outputs["probabilities"], data.test.y, data.class_names)
     if "attention" in outputs:
-        by_patch = keras.ops.convert_to_numpy(PatchSpan(model.options["patch_size"])(data.test.x))
+        aligned = model.centred(data.test.x)
+        by_patch = keras.ops.convert_to_numpy(PatchSpan(model.options["patch_size"])(aligned))
         products = unit_vectors(outputs["attention"]) * unit_vectors(by_patch)
         scores["span_correlation"] = float(products.sum(axis=1).mean())
     return {name: scores[name] for name in _SCORES if name in scores}
@@ -130,5 +132,6 @@ def _profiles(data: Dataset, model: RadarModel, outputs: Mapping[str, np.ndarray
         if x is not None:
             profiles[name] = _rounded(np.sqrt(span(x[index])), 3)
     if "attention" in outputs:
-        profiles["attention"] = _rounded(spread_over_input(model, outputs["attention"][index]), 3)
+        aligned = spread_over_input(model, outputs["attention"][index])
+        profiles["attention"] = _rounded(rolled(aligned, model.offsets(test.x[index])), 3)
     return profiles
