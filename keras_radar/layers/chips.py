@@ -8,7 +8,7 @@ from keras import ops
 
 from keras_radar.errors import DataError, check_choice, check_range
 from keras_radar.layers.base import Float32Layer, Shape, by_peak, sample_axes, serializable
-from keras_radar.polarimetry.pairs import Tensor, refuse_complex
+from keras_radar.polarimetry.pairs import Tensor, ops_for, refuse_complex
 
 
 def check_chip_size(shape: Shape, size: int) -> None:
@@ -23,7 +23,7 @@ def check_chip_size(shape: Shape, size: int) -> None:
 def central_crop(chips: Tensor, size: int) -> Tensor:
     """Returns the central `size` x `size` pixels of chips `(batch, rows, columns, channels)`."""
     check_chip_size(tuple(chips.shape[1:]), size)
-    (batch, rows, columns), tail = ops.shape(chips)[:3], tuple(chips.shape[3:])
+    (batch, rows, columns), tail = ops_for(chips).shape(chips)[:3], tuple(chips.shape[3:])
     top, left = (rows - size) // 2, (columns - size) // 2
     if isinstance(rows, int) and isinstance(columns, int):
         return chips[:, top : top + size, left : left + size]

@@ -33,7 +33,8 @@ class Contrast(Float32Layer):
     """Measures how far each sample is from featureless, as `(batch, 2)`: both are 0 if it is.
 
     They are the spread of its magnitudes against their mean, and the share of that spread which
-    neighbouring cells have in common.
+    neighbouring cells have in common. A crop of `size` gets a third measure: how much more shadow
+    lies above its middle than on any other side.
 
     Args:
         size: If given, the side of the central square of a chip that is measured.
@@ -50,21 +51,38 @@ class Contrast(Float32Layer):
         levels = levels / ops.maximum(ops.mean(levels, axis=axes, keepdims=True), TINY) - 1.0
         variance = ops.mean(levels * levels, axis=axes) + 1e-12
         shared = ops.mean(levels[:, 1:] * levels[:, :-1], axis=axes) / variance
-        return ops.stack([ops.sqrt(variance), shared], axis=1) * varies(x)[:, None]
+        measures = [ops.sqrt(variance), shared, *([_shadow_lead(levels)] if self.size else [])]
+        return ops.stack(measures, axis=1) * ops.expand_dims(varies(x), 1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return (input_shape[0], 2)
+        return (input_shape[0], 3 if self.size else 2)
+
+
+def _shadow_lead(levels: Tensor) -> Tensor:
+    """Takes square chips of magnitudes over their mean, less 1."""
+    ops, side = ops_for(levels), levels.shape[1]
+    ground = 1.0 + ops.mean(ops.minimum(levels, 0.0), axis=(1, 2), keepdims=True)
+    dark = ops.maximum(1.0 - (levels + 1.0) / ops.maximum(ground, 1e-6), 0.0)
+    dark = ops.reshape(dark * dark, (-1, side * side))
+    above = np.zeros((side, side), np.float32)
+    above[: 3 * side // 8 + 1, side // 4 : side - side // 4] = 1
+    sides = np.stack([np.rot90(above, turns).ravel() for turns in range(4)], axis=1) / above.sum()
+    shares = ops.matmul(dark, ops.convert_to_tensor(sides))
+    return (shares[:, 0] - ops.max(shares[:, 1:], axis=1)) / (ops.mean(dark, axis=1) + 1e-6)
 
 
 def contrast_floors(contrast: np.ndarray) -> np.ndarray:
-    """Returns the values of `Contrast` under which a sample is taken to hold no target.
+    """Returns the values of `Contrast` under which a sample holds no target, or is turned.
 
     They lie well under those of the training samples. A measure that comes near 0 among those, as
-    for a class of clutter, gets -2, which no sample reaches.
+    for a class of clutter, gets a floor that no sample reaches.
     """
     low, usual = np.quantile(contrast, [0.002, 0.5], axis=0)
     share = np.sqrt(np.maximum(low, 0) / np.maximum(usual, 1e-6))
-    return np.where((share > 0.45) & (low > 0.05), low * np.minimum(share, 0.78), -2)
+    floors = np.where((share > 0.45) & (low > 0.05), low * np.minimum(share, 0.78), -99)
+    # A chip may lack a shadow. Only one on the wrong side shows that it is turned.
+    floors[2:] = np.where(usual[2:] > 0.3, np.minimum(low[2:], -0.5), -99)
+    return floors
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -157,7 +175,8 @@ class Rejection(Float32Layer):
     """Takes `[contrast, embedding]`, and gives each sample's typicality, from 0 to 1.
 
     That is the share of ordinary samples that lie further from the training classes. It falls
-    steeply for a sample with far less contrast than any in training, and is 0 for an empty one.
+    steeply for a sample with far less contrast than any in training, or with its shadow on another
+    side, and is 0 for an empty one.
 
     Args:
         floors: What `contrast_floors` gave.

@@ -166,7 +166,7 @@ class RadarModel(SideLosses, keras.Model):
         # `call` checks the input itself, with messages that say what to do.
         self.input_spec = None
         tensors = {"probabilities": outputs, "logits": logits, "embedding": embedding}
-        size = shared_option("crop_size") if None in inputs.shape[1:] else None
+        size = shared_option("crop_size") if is_chip(inputs.shape[1:]) else None
         tensors["contrast"] = Contrast(size)(inputs) if contrast is None else contrast
         tensors |= {} if attention is None else {"attention": attention}
         tensors |= {f"attention_scores_{i}": t for i, t in enumerate(attention_scores)}

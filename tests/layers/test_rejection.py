@@ -12,7 +12,7 @@ from keras_radar.evaluation.calibration import train_calibrated
 from keras_radar.evaluation.rejection import answer
 from keras_radar.layers.rejection import Classes, Contrast, Tail, contrast_floors
 from keras_radar.training import Member
-from tests.planted import echo_data, echoes
+from tests.planted import echo_data, echoes, scenes
 
 
 @pytest.mark.parametrize("count", [99, 400])
@@ -41,7 +41,7 @@ def test_speckle_has_rayleighs_spread_and_a_constant_has_none():
     x = np.random.default_rng(0).rayleigh(1e-6, (2, 200, 200, 1)).astype(np.float32)
     x[1] = 7
     found = keras.ops.convert_to_numpy(Contrast(180)(x))
-    np.testing.assert_allclose(found[0], [np.sqrt(4 / np.pi - 1), 0], atol=0.02)
+    np.testing.assert_allclose(found[0, :2], [np.sqrt(4 / np.pi - 1), 0], atol=0.02)
     assert not found[1].any()
 
 
@@ -49,6 +49,14 @@ def test_a_class_of_clutter_leaves_no_floor():
     targets, clutter = np.tile([[1.0, 0.8], [2.0, 0.9]], (50, 1)), np.tile([0.2, 0.01], (10, 1))
     assert (contrast_floors(targets) > 0.6).all()
     assert (contrast_floors(np.r_[targets, clutter]) < 0).all()
+
+
+def test_a_chip_with_its_shadow_on_another_side_falls_under_a_floor():
+    x, layer = scenes()[0].x, Contrast(64)
+    floors = contrast_floors(layer.call(x))
+    assert (layer.call(scenes(seed=1)[0].x) > floors).all()
+    for turns in (1, 2, 3):
+        assert (layer.call(np.rot90(x, turns, (1, 2)))[:, 2] < floors[2]).all()
 
 
 def trained(count, seeds=1):
