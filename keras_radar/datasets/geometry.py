@@ -56,7 +56,7 @@ def with_stated(data: Dataset, stated: Geometry) -> Dataset:
 def warn_if_overruled(given: Geometry, own: Geometry) -> None:
     """Warns if the options disagree with what files say of themselves."""
     if given.known and (quarter_turns(own, given) or stretches(own, given) != (1, 1)):
-        message = f"Some files state their own geometry ({own}), which is taken for them."
+        message = f"Some files state their own geometry, which is taken for them, not: {given}."
         warnings.warn(message, DataWarning, stacklevel=1)
 
 

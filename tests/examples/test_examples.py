@@ -126,3 +126,29 @@ def test_a_torch_module_is_compared_with_the_zoo(tmp_path):
 
     assert float(re.search(r"MyNetwork +([\d.]+)%", printed)[1]) > 66
     assert "MyNetwork" in (tmp_path / "out/results.tex").read_text()
+
+
+def test_a_mat_file_of_sweeps_gives_an_onnx_file_that_takes_them_raw(tmp_path):
+    import onnxruntime
+
+    def drifting(labels, seed):
+        rng = np.random.default_rng(seed)
+        phases = np.exp(2j * np.pi * rng.random((len(labels), 256)))
+        profiles = made_up_profiles(labels, seed).T * phases
+        return np.fft.fft(profiles) * np.exp(
+            2j * np.pi * np.outer(rng.random(len(labels)), range(256))
+        )
+
+    labels, new = np.repeat([0, 2, 4], 30), drifting([4, 0, 2], 1)
+    sweeps, names = drifting(labels, 0), np.take(TARGETS, labels)
+    variables = {"I": sweeps.real, "Q": sweeps.imag, "f_ghz": np.linspace(9, 10, 256), "y": names}
+    io.savemat(tmp_path / "trial.mat", variables)
+    np.save(tmp_path / "new.npy", new)
+
+    arguments = "trial.mat", "new.npy", "--frequencies", "f_ghz", "--model", "svm", "--out", "out"
+    printed = example("sweeps_to_onnx.py", *arguments, folder=tmp_path)
+
+    assert re.findall(r"new\.npy\S+: (\w+)", printed) == ["jet", "airliner", "glider"]
+    pairs = np.stack([new.real, new.imag], axis=-1)[:, :, None].astype(np.float32)
+    session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
+    assert session.run(["probabilities"], {"sweeps": pairs})[0].argmax(axis=1).tolist() == [2, 0, 1]

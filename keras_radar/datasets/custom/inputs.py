@@ -255,7 +255,8 @@ def _fitted(
     variables: Variables, name: str, to_profile: bool, facts: Mapping[str, Any], options: Options
 ) -> _Read:
     """Reads the samples that fit the model. A name that ends in a colon gets their variable's."""
-    variables, wanted = variables.prepared(options), options.expected.shape or ()
+    variables = variables.prepared(options)
+    wanted, target = options.expected.shape or (), options.expected.geometry
     apart = [own for text in options.apart if (own := variables.find(text))]
     found = axes.readings(variables, options, apart)
     counts = [vector.size for vector in frequency_vectors(variables, options).values()]
@@ -271,10 +272,7 @@ def _fitted(
     reading = axes.by_habit(fitting, variables, for_model=True)
     if reading.is_chip:  # Before the pixels are resampled, which would take long.
         stated = {**variables.arrays, **variables.header, **facts}
-        source, target = (
-            chips.stated_geometry(stated, variables.origin, options)[0],
-            options.expected.geometry,
-        )
+        source = chips.stated_geometry(stated, variables.origin, options)[0]
         check_spacing(source, target, variables.origin)
         chips.refuse_scene(shape_at(reading.shape, source, target), variables.origin, options)
     x, said, _, geometry, angles, _, sweep = axes.read_samples(variables, reading, options, facts)
@@ -286,7 +284,9 @@ def _fitted(
                 size = f"{x.shape[1]} x {x.shape[2]}"
                 _warn(f"A bright target reaches past the {size} pixels that are read.")
         if angles is not None and np.isfinite(angles).any():
-            x = each_to_geometry(x, geometry, angles, options.expected.geometry, x.shape[1:3])
+            flat, x = x, each_to_geometry(x, geometry, angles, target, x.shape[1:3])
+            if x is not flat:
+                said["depression"] = f"brought to the model's {target.depression_deg:g} degrees"
         x = _as_wanted(x, wanted)
     if not _fits(x.shape[1:], wanted, False):
         raise _misfit(x.shape[1:], wanted, variables)

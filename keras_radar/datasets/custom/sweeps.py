@@ -50,13 +50,19 @@ def find_sweep(x: np.ndarray, variables: Variables, options: Options) -> tuple[s
             )
     elif not options.frequencies:
         return None
-    elif known and not (vectors or options.is_given("frequencies")) and _is_like(x, known):
-        name, hertz = f"{known.first_hz!r}:{known.last_hz!r}", known.frequencies_hz
+    elif known and not (vectors or options.is_given("frequencies")) and _fits(x, known):
+        name, hertz = f"{known.first_hz:.12g}:{known.last_hz:.12g}", known.frequencies_hz
+        if not look_like_sweeps(x):
+            raise DataError(
+                f"The model was trained on sweeps, but {variables.origin} has no frequencies, and "
+                f"may hold range profiles. If so, give --frequencies none. If it holds sweeps like "
+                f"the model's, give --frequencies {name}."
+            )
     else:
         raise AbsentError(
             f"--frequencies needs one rising or falling frequency for each of the {count} samples "
             f"of a sweep, but {options.frequencies} in {variables.origin} doesn't give that.",
-            "frequencies",
+            *["frequencies"] * (is_real or not vectors),  # Only then may they be profiles.
         )
     if is_real and (
         abs((x < 0).mean() - 0.5) > 0.2 or (x.shape[2] > 1 and not options.names_planes)
@@ -97,9 +103,8 @@ def compressed(
     return profiles, dataclasses.replace(like, window=sweep.window), said
 
 
-def _is_like(x: np.ndarray, known: Sweep) -> bool:
-    is_real = not np.iscomplexobj(x)
-    return (x.shape[1], is_real) == (known.count, known.is_real) and look_like_sweeps(x)
+def _fits(x: np.ndarray, known: Sweep) -> bool:
+    return (x.shape[1], not np.iscomplexobj(x)) == (known.count, known.is_real)
 
 
 def _in_hertz(stored: np.ndarray, name: str) -> np.ndarray:

@@ -165,7 +165,12 @@ def test_a_model_takes_sweeps_however_their_frequencies_are_given(tmp_path, trai
     )
     assert_array_equal(read_array(expected, (64, 1), defaults), expected)
     with pytest.warns(DataWarning, match="read as range profiles"):
-        assert_allclose(read(npz(tmp_path / "new.npz", x=1j * expected), trained), expected)
+        assert_allclose(read(npz(tmp_path / "new.npz", x=expected), trained), expected)
+    with pytest.raises(
+        DataError, match=r"--frequencies none.* --frequencies 9000000000:9630000000"
+    ):
+        read(npz(tmp_path / "new.npz", x=1j * expected), trained)
+    assert_allclose(read(tmp_path / "new.npz", trained, frequencies="none"), expected)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +185,11 @@ def test_a_model_takes_sweeps_however_their_frequencies_are_given(tmp_path, trai
 def test_a_sweep_that_cannot_give_the_models_cells_is_refused(tmp_path, trained, hertz, message):
     with pytest.raises(DataError, match=rf"new\.npz.*{message}"):
         read(npz(tmp_path / "new.npz", x=points(hertz), freq=hertz), trained)
+
+
+def test_frequencies_that_do_not_fit_are_not_passed_over(tmp_path, trained):
+    with pytest.raises(DataError, match="for each of the 64 samples"):
+        read(npz(tmp_path / "new.npz", x=SWEEPS, freq=HERTZ[1:]), trained)
 
 
 def test_training_files_of_two_bands_get_the_narrower(tmp_path, trained):
