@@ -34,6 +34,9 @@ or a Keras model or torch module, of which a copy is trained."""
 
 # Many configurations share one training split.
 _CHECKED: weakref.WeakKeyDictionary[Split, dict[Any, bool]] = weakref.WeakKeyDictionary()
+FEW_LABELS = 20
+
+_FOR_FEW = {"mirror": 0.5, "rotation_deg": 20.0, "stretch": 0.1, "ground": 0.6}
 _CHIPS_MEASURED = 100
 _FROM_DATA = ("input_shape", "num_classes")
 _KIND_NAMES = {
@@ -150,7 +153,22 @@ def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: 
             if "image_size" in model.defaults:  # The network keeps its size, and its speed.
                 seen = (model.defaults | dict(chosen.model_options))["image_size"]
                 chosen = chosen.with_options(image_size=seen or usual)
-    return _without_harm(chosen.with_options(**options), data, options)
+    return fitted_to(chosen, data, options, few_labels=recipe != "paper")
+
+
+def fitted_to(
+    recipe: Recipe, data: Dataset, given: Mapping[str, Any], *, few_labels: bool = True
+) -> Recipe:
+    """Returns the recipe with the random changes that suit the data, and then the given options.
+
+    With `few_labels`, chips are changed more if most classes have at most `FEW_LABELS`: a mirrored
+    or turned chip stands in for the azimuths that they lack.
+    """
+    is_few = np.median(np.unique(data.train.y, return_counts=True)[1]) <= FEW_LABELS
+    if few_labels and is_few and data.has_chips and recipe.rotation_deg:
+        more = {name: max(getattr(recipe, name), value) for name, value in _FOR_FEW.items()}
+        recipe = recipe.with_options(**more)
+    return _without_harm(recipe.with_options(**given), data, given)
 
 
 def _without_harm(recipe: Recipe, data: Dataset, given: Mapping[str, Any]) -> Recipe:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from keras_radar.datasets import Dataset
-from keras_radar.models.blueprints import Trainable, blueprint, for_kind
+from keras_radar.models.blueprints import Trainable, blueprint, fitted_to, for_kind
 from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.recipes import Recipe
 from keras_radar.runs.configuration import RunConfiguration, configure
@@ -56,7 +56,7 @@ class Entrant:
             given |= self.options
         elif recipe in SHARED_RECIPES and not self.recipe:
             training = {key: given.pop(key) for key in Recipe.option_names() if key in given}
-            shared = for_kind(general_recipes(data.kind)[recipe], data).with_options(**training)
+            shared = fitted_to(for_kind(general_recipes(data.kind)[recipe], data), data, training)
             given |= {key: getattr(shared, key) for key in Recipe.option_names()}
         if self.init is not None:
             fields["init"] = start = load_members(self.init, data)[0]
