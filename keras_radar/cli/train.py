@@ -20,6 +20,7 @@ from keras_radar.cli.options import (
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 from keras_radar.cli.progress import progress_display
 from keras_radar.cli.scores import print_scores
+from keras_radar.errors import DataError
 
 if TYPE_CHECKING:
     from keras_radar.runs.records import Run
@@ -50,12 +51,17 @@ def command(
     start_for(name, training=True)
     from keras_radar.models.blueprints import blueprint
     from keras_radar.runs.sources import is_stored, load_members, recorded_reading
-    from keras_radar.workflows.training import train
+    from keras_radar.workflows.training import TO_ADD_A_CLASS, train
 
     model = blueprint(name)
     model.check_options(options)
     defaults = recorded_reading(load_members(init)[0]) if init and is_stored(init) else {}
-    dataset = data.load(model.default_dataset, defaults)
+    try:
+        dataset = data.load(model.default_dataset, defaults)
+    except DataError as error:
+        if init and "two classes" in str(error):
+            error.args = (f"{error} {TO_ADD_A_CLASS}",)
+        raise
     with progress_display() as progress:
         run = train(
             model,

@@ -178,7 +178,9 @@ def run_trainings(
 
 
 def _has_mapped_data(configuration: RunConfiguration) -> bool:
-    data = getattr(configuration.data, "data", configuration.data)  # A fold holds its dataset.
+    # `compare` gives a partial function of a dataset, or of a fold that holds one.
+    data = getattr(configuration.data, "args", [configuration.data])[0]
+    data = getattr(data, "data", data)
     splits = (data.pool or data.train, data.test) if isinstance(data, Dataset) else ()
     return any(store.is_mapped(split.x) for split in splits)
 

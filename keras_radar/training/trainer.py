@@ -22,6 +22,7 @@ from keras_radar.training.batches import Samples, epoch_batches, epoch_shape
 from keras_radar.training.callbacks import EpochCallbacks, check_callbacks
 from keras_radar.training.checkpoints import Checkpoint
 from keras_radar.training.engines import Engine, FitEngine, Logs
+from keras_radar.training.rare_classes import evened, rare_classes
 from keras_radar.training.trainee import Trainee
 
 log = logging.getLogger(__name__)
@@ -56,12 +57,11 @@ class Member:
 
 @dataclasses.dataclass(frozen=True)
 class Pilot:
-    """The first part of a training, from which some samples are kept.
+    """What keeps validation samples out of a training, and scores it on them.
 
     Attributes:
         positions: The training samples that it does use.
-        epochs: Its length.
-        watches: For some of its epochs, what measures each member. The values go into that
+        watches: For some epochs, what measures each member. The values go into that
             epoch's row of the history, under `"pilot"`.
     """
 
@@ -127,7 +127,7 @@ def train_members(
         task: The name that `progress` is told.
         callbacks: Keras callbacks, told of each epoch. With any, members train in turn, and the
             epochs are numbered on from one member to the next.
-        pilot: Keeps samples out of the first epochs, to measure the members on them.
+        pilot: Keeps samples out of the training, to measure the members on them.
     """
     devices.check_precision(precision)
     check_callbacks(callbacks)
@@ -145,7 +145,11 @@ def train_members(
 
     started = time.perf_counter()
     twin = _twin(model, precision)
-    trainee = Trainee(twin, recipe, data, from_logits=gives_logits(model, example))
+    evens = recipe.class_weight in ("auto", "balanced") and len(rare_classes(data.train.y)) > 0
+    unweighted = recipe.with_options(class_weight=None) if evens else recipe
+    among = np.arange(count) if pilot is None else pilot.positions
+    among = evened(among, data.train.y) if evens else among
+    trainee = Trainee(twin, unweighted, data, from_logits=gives_logits(model, example))
     states = [trainee.first_state(member.model, member.seed) for member in members]
     engine = _engine(trainee, samples)
     # On a CPU, one member already keeps the cores busy. On a GPU, `vmap` slows 2-D convolutions.
@@ -176,7 +180,7 @@ def train_members(
         firsts = states[start : start + size]
         fresh = Checkpoint(firsts, [[] for _ in group])
         groups.append(Checkpoint.load(path, like=fresh) if path and path.exists() else fresh)
-        plan = _Plan(group, firsts, recipe, count, pilot, measured, measure, path, bool(callbacks))
+        plan = _Plan(group, firsts, recipe, count, among, measured, measure, path, bool(callbacks))
         begun = len(groups[-1].histories[0])
         left = epochs * math.ceil((len(members) - start) / size) - begun
         if not told and left > 1:
@@ -270,7 +274,7 @@ class _Plan:
     firsts: Sequence[State]
     recipe: Recipe
     count: int
-    pilot: Pilot | None
+    among: np.ndarray
     watched: set[int]
     measure: Callable[[int, State, State], Mapping[str, Any]]
     path: Path | None
@@ -287,9 +291,9 @@ def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[
     ]
 
     def start(epoch: int) -> Callable[[], Logs]:
-        among = plan.pilot.positions if plan.pilot and epoch <= plan.pilot.epochs else None
         batches = [
-            epoch_batches(plan.count, recipe.batch_size, m.seed, epoch, among) for m in plan.group
+            epoch_batches(plan.count, recipe.batch_size, m.seed, epoch, plan.among)
+            for m in plan.group
         ]
         return engine.run_epoch(np.stack(batches), np.outer(peaks, factors[epoch - 1]))
 

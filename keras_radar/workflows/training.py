@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_radar import models
 from keras_radar.datasets import Dataset
-from keras_radar.errors import OptionError, OutputError
+from keras_radar.errors import DataError, OptionError, OutputError
 from keras_radar.evaluation.scoring import leave_out_trained
 from keras_radar.models.blueprints import Blueprint, Trainable, blueprint
 from keras_radar.reports.run_report import run_report
@@ -35,6 +36,11 @@ from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
 
 log = logging.getLogger(__name__)
+
+TO_ADD_A_CLASS = (
+    "To add a class to the --init model, give its old training data too: put the new class's "
+    "folder beside the old ones."
+)
 
 
 def train(
@@ -167,4 +173,12 @@ def _starting_model(model: Blueprint, init: ModelSource, data: Dataset) -> model
         )
     if model.radar_class and not start.trainable_variables:
         raise OptionError(f"{model.name} is fitted from scratch each time. Leave --init out.")
+    known, names = start.class_names or [], [data.class_names[y] for y in np.unique(data.train.y)]
+    if len(names) == 1 and known:
+        raise DataError(
+            f"The training split holds only {names[0]}, from which the model would forget "
+            f"{', '.join(name for name in known if name != names[0])}. {TO_ADD_A_CLASS}"
+        )
+    if lost := [name for name in known if name not in names]:
+        log.info("The data lacks %s, so the new model won't know them.", ", ".join(lost))
     return start
