@@ -8,10 +8,13 @@ from keras_radar import signal
 from keras_radar.auditing.findings import CannotRun, Finding, finding
 from keras_radar.auditing.subject import Subject
 from keras_radar.errors import DataError
+from keras_radar.evaluation.metrics import wilson_interval
 from keras_radar.explanation.ground import is_signed
 
 LEAST_REJECTED = 0.95
 """The share of samples without a target that a model must call unknown to pass."""
+MOST_ORDINARY = 0.05
+"""The share of the test samples that it may call so."""
 SURE = 0.9
 """The probability above which a class that is named for one counts as a confident mistake."""
 
@@ -52,6 +55,9 @@ def check_unknowns(subject: Subject) -> Finding:
     )
     text = f'The answer is "unknown" for {listed} and {ordinary:.1%} of the test samples.'
     values = {"unknown": unknown, "sure": sure, "test_samples": ordinary}
+    if wilson_interval(round(ordinary * len(x)), len(x))[0] > MOST_ORDINARY:
+        text = f"The model finds the test samples unlike its training data. {text}"
+        return finding("caution", f"{text} The score counts their best guesses.", **values)
     if min(unknown.values()) >= LEAST_REJECTED:
         return finding("passed", text, **values)
     text = f"The model names a class where there is no target. {text}"

@@ -23,7 +23,7 @@ _DECISIVE = {
 _ON_MASKS = ("target_blanked", "background_replaced")
 _ON_BACKGROUND = ("background", *_ON_MASKS)
 # A caution from these says something about the model, and nothing about its score.
-_BESIDE_THE_SCORE = ("deletion", "calibration", "unknowns")
+_BESIDE_THE_SCORE = ("deletion", "calibration")
 
 
 def verdict(
@@ -104,9 +104,9 @@ def _about_background(checks: Mapping[str, Finding], found_masks: bool) -> list[
                 "on the page, and give masks of your own if they don't."
             )
     elif status["background"] == "alarm" and "not_run" not in of_model:
-        outcome = "This one was tested for that, and no sign of it was found."
+        outcome = "This model, though, owes little of its score to the background."
         if of_model != {"passed"}:
-            outcome = "Whether this one does is not clear."
+            outcome = "Whether this model does is not clear."
         sentences.append(f"So a model could pass this test without recognising targets. {outcome}")
         sentences += [told[name] for name in _ON_MASKS]
     else:

@@ -5,17 +5,21 @@ import os
 import re
 import shutil
 import subprocess
+import tracemalloc
 
 import keras
 import numpy as np
 import pytest
 
 import keras_radar
-from keras_radar import models
+from keras_radar import models, signal
 from keras_radar.auditing import model_checks
 from keras_radar.auditing.findings import CannotRun, alarms
+from keras_radar.auditing.masks import masks_at
 from keras_radar.auditing.subject import Subject
-from keras_radar.datasets import Split
+from keras_radar.auditing.unknowns import check_unknowns, noise_like
+from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets.geometry import at_geometry
 from keras_radar.errors import DataError, OutputError
 from tests import planted
 from tests.models.toys import SMALL, toy_data
@@ -44,7 +48,14 @@ def test_an_honest_model_on_clean_data_raises_no_alarm(audited):
     assert checks["by_azimuth"]["accuracy"] == [0] + [1] * 23
     assert checks["deletion"]["status"] == "passed"
     assert checks["explanation_shares"]["shares"]["target"]["weight"] > 0.5
-    assert checks["range_shift"]["accuracy"][4] == checks["occlusion"]["accuracy"][0] == 43 / 45
+    shifts = checks["range_shift"]
+    assert shifts["shift_cells"] == [-16, -12, -8, -4, -2, -1, 0, 1, 2, 4, 8, 12, 16]
+    assert shifts["accuracy"][6] == checks["occlusion"]["accuracy"][0] == 43 / 45
+    # A class's region is 10 rows high and 6 columns wide.
+    assert shifts["accuracy"][9] > 0.9 > 0.5 > shifts["both_axes_accuracy"][9]
+    assert shifts["finding"] in record["summary"]
+    assert checks["unknowns"]["status"] == "caution"
+    assert checks["unknowns"]["unknown"] == {"noise": 0, "empty_ground": 0, "zeros": 1}
     assert checks["occlusion"]["accuracy"][-1] < 0.8
 
 
@@ -90,6 +101,8 @@ def test_a_model_that_ignores_the_mark_is_not_blamed_for_it():
     record = keras_radar.audit(Subclassed(), data, masks=masks, samples=20)
     assert record["verdict"] == "doubtful"
     assert list(alarms(record["checks"])) == ["background"]
+    [about] = [sentence for sentence in record["summary"] if "background" in sentence]
+    assert re.search("away in this data.* a model could pass .* owes little of its score", about)
     assert record["altered"] == {"count": 20, "seed": 0, "given_masks": 20}
     assert record["checks"]["embedding"]["status"] == "measured"
 
@@ -135,13 +148,13 @@ def test_the_command_audits_a_profile_model(cli, profiles, tmp_path):
 
 def test_train_reports_the_checks_and_refuses_copies(tmp_path):
     data = planted.marked(planted.clean_data())
-    options = SMALL["lvit"] | {"recipe": "paper", "epochs": 1}
-    run = keras_radar.train("lvit", data, out=tmp_path / "marked", **options)
+    options = SMALL["cdspp"]
+    run = keras_radar.train("cdspp", data, out=tmp_path / "marked", **options)
     assert list(alarms(run.record["checks"])) == ["background"]
     assert "The background alone gives the class away" in run.report.read_text()
     data.test.x[3] = data.train.x[9]
     with pytest.raises(DataError, match=r"1 of the 45 test .* \[3\] equals training sample \[9\]"):
-        keras_radar.train("lvit", data, out=tmp_path / "copied", **options)
+        keras_radar.train("cdspp", data, out=tmp_path / "copied", **options)
     assert not (tmp_path / "copied").exists()
 
 
@@ -166,7 +179,13 @@ def test_a_sample_alone_in_its_class_is_no_control():
 def test_a_run_on_ones_own_profiles_is_cleared_but_not_on_another_split(tmp_path):
     data = planted.echo_data()
     run = keras_radar.train("lda", data, out=tmp_path / "my run é")
-    assert keras_radar.audit(run.folder, data)["verdict"] == "no_fault_found"
+    record = keras_radar.audit(run.folder, data)
+    assert record["verdict"] == "no_fault_found"
+    assert record["checks"]["unknowns"]["status"] == "passed"
+    assert record["checks"]["unknowns"]["test_samples"] == record["metrics"]["rejected"] < 0.2
+    assert f"<b>{record['metrics']['rejected']:.1%}</b> of these" in run.report.read_text()
+    noisy = check_unknowns(Subject(run.models[0], planted.echoes([10] * 3, noise=0.6)))
+    assert noisy["finding"].startswith("The model finds the test samples unlike")
     with pytest.raises(DataError, match="leaves none to score"):
         keras_radar.audit(run, dataclasses.replace(data, train=data.test, test=data.train))
     for job, given in ((keras_radar.audit, data), (keras_radar.explain, data.test.x)):
@@ -192,3 +211,59 @@ def test_a_dip_behind_a_profiles_target_may_be_its_shadow(first_cell, status):
     model = keras.Sequential([keras.Input((256, 1)), keras.layers.Flatten(), keras.layers.Dense(3)])
     model.set_weights([kernel, np.zeros(3)])
     assert model_checks.check_background_replaced(Subject(model, split))["status"] == status
+
+
+def as_kind(x, tail):
+    """Spreads magnitudes over several channels, or over polarisations of random phase."""
+    factors = np.random.default_rng(0).normal(size=(*x.shape[:-1], *tail))
+    factors /= np.sqrt(signal.span(factors)).reshape(*x.shape[:-1], *[1] * len(tail))
+    spread = (x if len(tail) == 1 else x[..., None]) * factors
+    return (np.abs(spread) if len(tail) == 1 else spread).astype(np.float32)
+
+
+@pytest.mark.parametrize(("chips", "tail"), [(True, (2,)), (True, (3, 2)), (False, (2, 2))])
+def test_every_kind_is_audited_and_explained_by_its_span(chips, tail, tmp_path):
+    plain = planted.clean_data() if chips else planted.echo_data()
+    splits = (Split(as_kind(split.x, tail), split.y) for split in (plain.train, plain.test))
+    data = Dataset(*splits, plain.class_names)
+    inputs = keras.Input(data.test.x.shape[1:])
+    flat = keras.layers.Flatten()(keras.ops.abs(inputs))
+    model = keras.Model(inputs, keras.layers.Dense(3)(flat))
+    np.testing.assert_array_equal(Subject(model, data.test).masks, Subject(model, plain.test).masks)
+    noise = signal.span(noise_like(data.test.x)).reshape(len(data.test), -1)
+    np.testing.assert_allclose(
+        noise.mean(axis=1), np.square(plain.test.x).reshape(noise.shape).mean(axis=1), 1e-4
+    )
+    checks = keras_radar.audit(model, data, samples=6)["checks"]
+    skipped = {name for name, check in checks.items() if check["status"] == "not_run"}
+    assert skipped <= {"azimuth_gap", "by_azimuth", "target_blanked"}
+    assert checks["background"]["status"] == "passed"
+    [row] = keras_radar.explain(model, data.test.x[:1], out=tmp_path)
+    arrays = np.load(tmp_path / row["arrays"])
+    np.testing.assert_allclose(arrays["span"], plain.test.x[0, ..., 0] ** 2, 1e-4)
+    assert ("pauli" in arrays) == (tail == (3, 2))
+
+
+def test_masks_are_brought_to_the_models_geometry_with_their_chips():
+    own, target = signal.Geometry(0.3, "left"), signal.Geometry(0.2, "bottom")
+    data, masks = dataclasses.replace(planted.clean_data(), geometry=own), planted.scenes()[1]
+    [mask] = masks_at({7: masks[7]}, data, target).values()
+    chip = at_geometry(data, target).test.x[7, ..., 0]
+    assert (mask == 1).sum() == pytest.approx(180 * 1.5**2, rel=0.1)
+    assert chip[mask == 1].mean() > 8 * chip[mask == 0].mean() > 24 * chip[mask == 2].mean()
+
+
+def test_a_mapped_split_is_never_held_in_memory(tmp_path):
+    data = planted.echo_data()
+    x = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (1500 * 60, 256, 1))
+    x.reshape(-1, *data.test.x.shape)[:] = data.test.x
+    model = keras.Sequential([keras.Input((256, 1)), keras.layers.Flatten(), keras.layers.Dense(3)])
+    large = dataclasses.replace(data, test=Split(x, np.tile(data.test.y, 1500)))
+    keras_radar.audit(model, data, samples=6)  # Imports and compilation take memory too.
+    tracemalloc.start()
+    try:
+        record = keras_radar.audit(model, large, samples=6)
+        assert tracemalloc.get_traced_memory()[1] < x.nbytes / 2
+    finally:
+        tracemalloc.stop()
+    assert record["metrics"]["count"] == len(x)
