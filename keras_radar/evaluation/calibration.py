@@ -23,6 +23,7 @@ from keras_radar.models.batching import member_outputs, views_for
 from keras_radar.models.state import standing_in
 from keras_radar.recipes import Recipe
 from keras_radar.training import Member, Training, train_members
+from keras_radar.training.rare_classes import widen_rare_classes
 from keras_radar.training.trainer import Pilot
 
 log = logging.getLogger(__name__)
@@ -92,10 +93,10 @@ def train_calibrated(
 
     epochs = recipe.epochs_for(len(train))
     points = {math.ceil(epochs * point / CURVE_POINTS) for point in range(1, CURVE_POINTS)}
-    pilot = Pilot(positions, epochs, dict.fromkeys(points, score))
+    pilot = Pilot(positions, dict.fromkeys(points, score))
     if type(first).finish is not RadarModel.finish:  # It fits all of the split that it is given.
         data = dataclasses.replace(data, train=train.take(positions))
-        pilot = Pilot(np.arange(len(positions)), epochs, pilot.watches)
+        pilot = Pilot(np.arange(len(positions)), pilot.watches)
     done = train_members(members, recipe, data, pilot=pilot, **options)
 
     results: list[dict[str, Any] | None] = []
@@ -188,6 +189,7 @@ def _calibrate(
     if not all(np.isfinite(outputs["embedding"]).all() for outputs in (held, own)):
         return None  # The very last step can be the one that diverges.
     logits, count = np.nan_to_num(held["logits"]), len(validation)
+    logits = widen_rare_classes(model, train.y, logits, validation.y)
     correct = int((logits.argmax(axis=1) == validation.y).sum())
     if correct < count and wilson_interval(correct, count)[0] <= min(commonest_share(train.y), 0.9):
         warnings.warn(

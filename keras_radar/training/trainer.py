@@ -66,7 +66,6 @@ class Pilot:
     """
 
     positions: np.ndarray
-    epochs: int
     watches: Mapping[int, Watch]
 
 
