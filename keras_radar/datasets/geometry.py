@@ -26,9 +26,9 @@ def check_spacing(source: Geometry, target: Geometry, what: str) -> None:
     """Raises `DataError` if chips are too coarse for a model of the target geometry."""
     if is_too_coarse(source, target):
         raise DataError(
-            f"{what} has {Geometry(source.pixel_m)}, over {_MOST_STRETCH} times the model's "
-            f"{Geometry(target.pixel_m)}. Check that the spacing is in metres, or train a model "
-            "on such chips."
+            f"{what} has {Geometry(source.pixel_m)}, over {_MOST_STRETCH} times the training "
+            f"chips' {Geometry(target.pixel_m)}. Check that the spacing is in metres, or train a "
+            "model on such chips."
         )
 
 

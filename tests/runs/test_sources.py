@@ -29,7 +29,7 @@ def test_chips_become_profiles_for_their_own_dataset_or_on_request(
     assert row["probability"] == pytest.approx(expected, abs=1e-5)
     if asked:
         model.save(path := tmp_path / "model.keras")
-        assert cli("predict", path, chip, "--from-chips")[1].endswith(f",{row['probability']}\n")
+        assert f",{row['probability']}," in cli("predict", path, chip, "--from-chips")[1]
         assert cli("predict", path, chip)[:2] == (2, "")
 
 

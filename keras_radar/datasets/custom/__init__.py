@@ -129,8 +129,9 @@ def load(
             said["split"] = "--test-source"
         parts = _read_parts(files, options, test_options, unused)
         if expected := to_agree(parts, options.expected):
-            again = (dataclasses.replace(one, expected=expected) for one in (options, test_options))
-            parts = _read_parts(files, *again, unused)  # type: ignore[call-arg]
+            options = dataclasses.replace(options, expected=expected)
+            test_options = dataclasses.replace(test_options, expected=expected)
+            parts = _read_parts(files, options, test_options, unused)
         del files  # Frees the arrays as they were stored.
         return assemble(parts, origin, options, protocol, test_fraction, seed, said, unused)
 

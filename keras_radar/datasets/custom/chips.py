@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from keras_radar.datasets.geometry import is_too_coarse, size_at, warn_if_overru
 from keras_radar.datasets.names import plain
 from keras_radar.errors import DataError, DataWarning, OptionError
 from keras_radar.signal.chips import CHIP_SIDE
-from keras_radar.signal.geometry import Geometry, stretches
+from keras_radar.signal.geometry import TOLERANCE, Geometry, stretches
 
 _SCENE_RATIO = 3
 
@@ -42,29 +42,40 @@ def stated_geometry(
     if not names:
         angle = np.nan if options.depression_deg is None else options.depression_deg
         return Geometry(options.pixel_m, options.radar_side), np.array([angle], float), []
-    found = {meaning: np.ravel(facts[name]) for meaning, name in names.items()}
-    found = {meaning: values for meaning, values in found.items() if values.tolist() != [""]}
+    found = {meaning: np.squeeze(facts[name]) for meaning, name in names.items()}
+    found = {meaning: values for meaning, values in found.items() if values.tolist() != ""}
     try:
-        angles = found.pop("depression_deg", np.full(1, np.nan)).astype(float)
-        own = {m: np.unique(v) if v.size > 2 or m != "pixel_m" else v for m, v in found.items()}
-        if any(np.unique(found[meaning]).size > 1 for meaning in found if found[meaning].size > 2):
-            raise ValueError("They differ between its chips: save each kind in a file of its own.")
-        side = own["radar_side"].item().strip().lower() if "radar_side" in own else None
+        angles = np.ravel(found.pop("depression_deg", np.nan)).astype(float)
+        own = {meaning: _shared(values, meaning) for meaning, values in found.items()}
         if {"along", "across"} <= own.keys():
-            is_turned = (side or options.radar_side) in ("left", "right")
+            is_turned = own.get("radar_side", options.radar_side) in ("left", "right")
             own["pixel_m"] = np.r_[own["along"], own["across"]][:: -1 if is_turned else 1]
-        geometry = Geometry(own["pixel_m"].astype(float) if "pixel_m" in own else None, side)
-    except (ValueError, AttributeError, OptionError) as error:
+        geometry = Geometry(own.get("pixel_m"), own.get("radar_side"))
+    except (ValueError, IndexError, OptionError) as error:
         raise DataError(
             f"{origin} states a geometry in {', '.join(names.values())} that can't be used. "
             f"{str(error).rstrip('.')}. Mend or rename those."
         ) from None
-    first = angles[0].item() if 0 <= angles[0] <= 80 else None
+    first = angles[0].item() if len(angles) and 0 <= angles[0] <= 80 else None
     warn_if_overruled(options.given_geometry, dataclasses.replace(geometry, depression_deg=first))
     if options.depression_deg is not None:
         angles = np.where(np.isnan(angles), options.depression_deg, angles)
     used = [name for meaning, name in names.items() if meaning != "depression_deg"]
     return geometry.filled(Geometry(options.pixel_m, options.radar_side)), angles, used
+
+
+def _shared(values: np.ndarray, meaning: str) -> Any:
+    """Returns the side or spacing that a file gives for all its chips, or alike for each."""
+    if meaning == "radar_side":
+        each: np.ndarray = np.char.lower(np.char.strip(values.astype(str))).ravel()
+        is_one = (each == each[0]).all()
+    else:
+        width = 2 if meaning == "pixel_m" and values.shape[-1:] == (2,) else 1
+        each = values.astype(float).reshape(-1, width)
+        is_one = np.allclose(each, each[0], rtol=TOLERANCE, equal_nan=True)
+    if not is_one:
+        raise ValueError("It differs between the chips: save each kind in a file of its own")
+    return each[0].tolist()
 
 
 def resampled(x: np.ndarray, source: Geometry, expected: Expected) -> tuple[np.ndarray, Geometry]:
@@ -97,9 +108,8 @@ def _padded_complex(chips: np.ndarray, rows: int, columns: int) -> np.ndarray:
 def refuse_scene(shape: Sequence[int], origin: str, options: Options) -> None:
     """Raises `DataError` if a chip is several times as large as those that a model knows."""
     known = options.expected.largest_side or (options.expected.shape or [None])[0]
-    if max(shape[:2]) >= _SCENE_RATIO * (known or 2 * CHIP_SIDE) and not options.is_given(
-        "chip_size"
-    ):
+    is_large = max(shape[:2]) >= _SCENE_RATIO * (known or 2 * CHIP_SIDE)
+    if is_large and not options.is_given("chip_size"):
         sides = f"up to {known} pixels a side" if known else "one target each"
         raise DataError(
             f"{origin} has {shape[0]} x {shape[1]} pixels at the model's spacing, but the model "
@@ -110,9 +120,9 @@ def refuse_scene(shape: Sequence[int], origin: str, options: Options) -> None:
         )
 
 
-def warn_of_unrecorded(given: Collection[str], known: Geometry) -> None:
+def warn_of_unrecorded(options: Mapping[str, Any], known: Geometry) -> None:
     """Warns of options that state what a model doesn't know of its own training chips."""
-    for name in vars(known).keys() & given - known.known.keys():
+    for name in (n for n, own in vars(known).items() if own is None and options.get(n) is not None):
         flag = f"--{name.replace('_', '-')}"
         warnings.warn(
             f"{flag} changes nothing: the model records no one value for its training chips. If "

@@ -136,7 +136,7 @@ def read_array(
     options = {name: value for name, value in options.items() if name in _FOR_ARRAYS}
     defaults, arrays = _for_model(defaults, sample_shape, options), {"x": x}
     expected = defaults["expected"]
-    if np.ndim(options.get("frequencies")):
+    if np.ndim(options.get("frequencies", "")):
         arrays["frequencies"], options["frequencies"] = (
             np.asarray(options["frequencies"]),
             "frequencies",
@@ -174,10 +174,10 @@ def _for_model(
     expected = (defaults or {}).get("expected") or Expected()
     expected = dataclasses.replace(expected, shape=tuple(shape))
     if to_profile and not signal.is_chip(shape):  # Each row becomes a range cell.
-        expected = dataclasses.replace(expected, geometry=Geometry(expected.cell_m, "bottom"))
+        pixel_m = (expected.cell_m, expected.cell_m) if expected.cell_m else None
+        expected = dataclasses.replace(expected, geometry=Geometry(pixel_m, "bottom"))
     if to_profile or signal.is_chip(shape):
-        given = [name for name, value in options.items() if value is not None]
-        chips.warn_of_unrecorded(given, expected.geometry)
+        chips.warn_of_unrecorded(options, expected.geometry)
     return {**(defaults or {}), "expected": expected}
 
 

@@ -10,6 +10,7 @@ from keras_radar import signal
 from keras_radar.datasets.custom.chips import of_one_size
 from keras_radar.datasets.custom.options import Expected, Options
 from keras_radar.datasets.custom.parts import Part
+from keras_radar.datasets.geometry import check_spacing
 from keras_radar.datasets.names import split_of
 from keras_radar.errors import DataError
 from keras_radar.signal.geometry import Geometry, quarter_turns, stretches
@@ -20,21 +21,24 @@ def to_agree(parts: list[Part], expected: Expected) -> Expected | None:
 
     That is the training files' commonest geometry, and their narrowest band.
     """
-    training = [p for p in parts if split_of(str(p.facts.get("split", [""])[0])) != "test"] or parts
-    geometry = _commonest(training).filled(_commonest(parts))
+    geometry = _commonest(parts)
     others = {part.samples.geometry for part in parts}
     if any(quarter_turns(one, geometry) or stretches(one, geometry) != (1, 1) for one in others):
         return dataclasses.replace(expected, geometry=geometry)
-    sweeps = [part.samples.sweep for part in training if part.samples.sweep]
+    sweeps = [part.samples.sweep for part in _training(parts) if part.samples.sweep]
     sweep = min(sweeps, key=lambda one: (one.bandwidth_hz, one.count), default=None)
     if sweep and any(part.samples.sweep not in (sweep, None) for part in parts):
         return dataclasses.replace(expected, sweep=sweep)
     return None
 
 
+def _training(parts: list[Part]) -> list[Part]:
+    return [p for p in parts if split_of(str(p.facts.get("split", [""])[0])) != "test"] or parts
+
+
 def _commonest(parts: list[Part]) -> Geometry:
-    counts: collections.Counter[Geometry] = collections.Counter()
-    for part in parts:
+    counts = collections.Counter({part.samples.geometry: 0 for part in parts})
+    for part in _training(parts):
         counts[part.samples.geometry] += len(part.samples.x)
     geometry = Geometry()
     for one, _ in counts.most_common():
@@ -56,6 +60,8 @@ def of_one_shape(parts: list[Part], options: Options) -> tuple[list[np.ndarray],
         found = {"chip_size": rows if rows == columns else [rows, columns]}
         found |= {"stored": stored} if stored["largest_side"] > max(rows, columns) else {}
         fields = {"options": found, "geometry": _commonest(parts)}
+        for part in parts:
+            check_spacing(part.samples.geometry, fields["geometry"], part.origin)
     elif first.sweep:
         found = {"frequencies": first.frequencies, "stored": {"sweep": vars(first.sweep)}}
         fields = {"options": found, "range_m": first.sweep.range_m}

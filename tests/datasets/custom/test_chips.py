@@ -90,6 +90,17 @@ def test_training_files_are_brought_to_their_commonest_geometry(tmp_path):
     assert_is_the_box(data.test.x[7])
 
 
+def test_a_test_split_is_brought_to_the_training_spacing_or_refused(tmp_path):
+    train = npz(tmp_path / "a.npz", x=box() + rayleigh(15, 64, 64) / 9, y=Y, pixel_m=0.2)
+    x, y = np.stack([box((0.3, 0.15))] * 30), np.tile(Y, 2)
+    test = npz(tmp_path / "b.npz", x=x, y=y, pixel_m=np.tile([0.3, 0.15], (30, 1)))
+    assert_is_the_box(load("custom", train, test_source=test).test.x[0])
+    with pytest.raises(DataError, match=r"b\.npz has pixels of 3 x 3 m"):
+        load("custom", train, test_source=npz(test, x=x, y=y, pixel_m=3))
+    with pytest.raises(DataError, match="differs between the chips"):
+        load("custom", npz(test, x=x, y=y, pixel_m=0.2 + y / 10))
+
+
 def test_a_geometry_that_cannot_be_used_is_named(tmp_path):
     np.save(path := tmp_path / "a.npy", STORED)
     with pytest.raises(DataError, match="spacing is in metres"):
