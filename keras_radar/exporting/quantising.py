@@ -22,6 +22,8 @@ from keras_radar.models.batching import check_inputs, takes_views
 CALIBRATION_SAMPLES = 512
 MAX_SHIFT = 0.1
 """The most probability that quantising may move between classes, on average over training data."""
+MAX_TYPICALITY_FACTOR = 1.4
+"""The most by which it may change a typicality, as a geometric mean. The reject rate follows."""
 
 _BATCH_SIZE = 64
 # A product of fewer terms gains no speed, and is nearly always the one that reads the features.
@@ -121,6 +123,16 @@ def _check(exact: Runner, rounded: Runner, x: np.ndarray) -> None:
             raise ExportError(
                 f"int8 moves {shift:.0%} of this model's probability to other classes on training "
                 f"data, and {MAX_SHIFT:.0%} is allowed. Leave --quantize out."
+            )
+        if "typicality" not in found:
+            continue
+        # Under the floor, a sample is unknown at any useful rate.
+        before, after = (np.log(np.maximum(one["typicality"], 1e-3)) for one in (expected, found))
+        if not (factor := np.exp(np.abs(after - before).mean())) <= MAX_TYPICALITY_FACTOR:
+            raise ExportError(
+                f"int8 changes this model's typicality by a factor of {factor:.2f} on training "
+                f'data, and {MAX_TYPICALITY_FACTOR} is allowed, so "unknown" would not keep its '
+                "rate. Leave --quantize out, or give --no-unknown."
             )
 
 

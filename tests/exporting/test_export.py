@@ -12,8 +12,11 @@ import onnx
 import pytest
 
 import keras_radar
-from keras_radar.errors import DataError, ExportError, OutputError
-from keras_radar.exporting import read_description
+from keras_radar.errors import DataError, ExportError, OptionError, OutputError
+from keras_radar.evaluation.rejection import OUTPUTS
+from keras_radar.exporting import quantising, read_description
+from keras_radar.layers.rejection import Classes, Rejection, Tail, contrast_floors
+from keras_radar.models.batching import predict_batches
 from tests.exporting.processes import FILES, run_as_documented
 from tests.exporting.small_models import small_model
 from tests.models.toys import toy_data
@@ -39,9 +42,13 @@ def trained(tmp_path_factory):
     )
     model.compile("adam", "sparse_categorical_crossentropy")
     model.fit(data.train.x, data.train.y, batch_size=24, epochs=5, shuffle=False, verbose=0)
+    own, held = (predict_batches(model.probe(*OUTPUTS), one.x) for one in (data.train, data.test))
+    classes = Classes.of(own["embedding"], data.train.y)
+    tail = Tail.of(classes.log_distance(held["embedding"]))
+    model.set_rejection(Rejection(contrast_floors(own["contrast"]), [(classes, tail)], 240))
     path = tmp_path_factory.mktemp("trained") / "model.keras"
     model.save(path)
-    return path, data, model.predict_on_batch(data.test.x).argmax(axis=1)
+    return path, data, held["probabilities"].argmax(axis=1)
 
 
 @pytest.mark.parametrize("format", FILES)
@@ -52,9 +59,8 @@ def test_only_an_earlier_export_is_replaced_and_only_on_request(
     assert on_tensorflow(keras_radar.export, lda, out)["format"] == format
     with pytest.raises(OutputError, match="give --overwrite"):
         keras_radar.export(lda, out)
-    small_model("gmm").save(tmp_path / "gmm.keras")
-    on_tensorflow(keras_radar.export, tmp_path / "gmm.keras", out, overwrite=True)
-    assert read_description(out, format)["model"] == "gmm"
+    on_tensorflow(keras_radar.export, lda, out, unknown=False, overwrite=True)
+    assert read_description(out, format)["outputs"] == ["probabilities"]
     assert list(out.parent.iterdir()) == [out]
 
     if out.is_dir():
@@ -62,8 +68,9 @@ def test_only_an_earlier_export_is_replaced_and_only_on_request(
     else:
         shutil.copy(lda, out)
     (tmp_path / "empty").touch()
+    shutil.copy(lda, tmp_path)
     before = contents(tmp_path)
-    for mine in (out, out.parent, tmp_path / "gmm.keras", tmp_path / "empty"):
+    for mine in (out, out.parent, tmp_path / lda.name, tmp_path / "empty"):
         with pytest.raises(OutputError, match="leaves it alone"):
             keras_radar.export(lda, mine, format=format, overwrite=True)
     assert contents(tmp_path) == before
@@ -157,6 +164,21 @@ def test_a_model_with_several_outputs_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sweeps": True}, "trained from sweeps"),
+        ({"sweeps": True, "quantize": "int8"}, "can't go with --sweeps"),
+        ({"reject_rate": 0.1}, "needs a threshold"),
+        ({"reject_rate": 0.1, "unknown": False}, "contradict"),
+    ],
+)
+def test_options_that_the_model_cannot_meet_are_refused(options, message, lda, tmp_path):
+    with pytest.raises(OptionError, match=message):
+        keras_radar.export(lda, tmp_path / "a.onnx", **options)
+    assert not contents(tmp_path)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--format", "onxx"], "Did you mean 'onnx'"),
@@ -185,6 +207,8 @@ def test_the_command_quantises_from_any_backend(trained, cli, without_keras, tmp
         out,
         "--quantize",
         "int8",
+        "--reject-rate",
+        0.2,
         "--dataset",
         "custom",
         "--source",
@@ -199,6 +223,8 @@ def test_the_command_quantises_from_any_backend(trained, cli, without_keras, tmp
     assert f"Accuracy: {before:.2%} in float32, {after:.2%} in int8" in text
     assert "Input: chips, float32 (batch, rows, columns, 1), at least 13 x 13" in text
     assert about["quantization"]["changed_labels"] == np.sum(rounded != guesses)
+    assert about["quantization"]["rejected"] == outputs["unknown"].mean()
+    assert outputs["unknown"].mean() == pytest.approx(0.2, abs=0.04)
     assert out.stat().st_size < about["quantization"]["float_size_bytes"]
     # The patch embedding and the encoder; not the resampling or the classifier.
     weights = [w for w in onnx.load(out).graph.initializer if len(w.dims) == 2]
@@ -223,8 +249,22 @@ def test_the_test_split_has_no_part_in_calibration(trained, on_tensorflow, tmp_p
 
 
 def export_with_no_room_for_rounding(*args, **kwargs):
-    with mock.patch("keras_radar.exporting.quantising.MAX_SHIFT", 1e-6):
+    with mock.patch("keras_radar.exporting.quantising.MAX_TYPICALITY_FACTOR", 1.0001):
         keras_radar.export(*args, **kwargs)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"probabilities": [0.3, 0.7]}, "int8 moves 20%"), ({"typicality": 0.2}, "factor of 2.50")],
+)
+def test_int8_must_keep_the_answers(change, message):
+    def giving(outputs):
+        return lambda x: {name: np.array([value] * len(x)) for name, value in outputs.items()}
+
+    exact, x = {"probabilities": [0.5, 0.5], "typicality": 0.5}, np.zeros(3)
+    quantising._check(giving(exact), giving(exact), x)
+    with pytest.raises(ExportError, match=message):
+        quantising._check(giving(exact), giving(exact | change), x)
 
 
 def test_int8_refusals_leave_nothing(trained, lda, on_tensorflow, tmp_path):
@@ -234,7 +274,7 @@ def test_int8_refusals_leave_nothing(trained, lda, on_tensorflow, tmp_path):
         (export, lda, profiles, ExportError, "no convolution or dense layer"),
         (export, path, profiles, DataError, "takes samples of shape"),
         (export, path, toy_data("chip", classes=2), DataError, "model's classes are"),
-        (export_with_no_room_for_rounding, path, data, ExportError, "int8 moves"),
+        (export_with_no_room_for_rounding, path, data, ExportError, "int8 changes"),
     ]:
         with pytest.raises(error, match=message):
             on_tensorflow(function, model, tmp_path / "a.onnx", quantize="int8", data=dataset)

@@ -158,6 +158,8 @@ def test_polarimetric_chips_of_any_size_are_centred_and_tested_at_the_rate_asked
     keras.utils.set_random_seed(0)
     options = SMALL["lvit"] | {"num_classes": 3, "centre": True, "channels": "polarimetric"}
     model = with_rejection(models.LViT(**options))
+    geometry = signal.Geometry((0.3, 0.2), "bottom", 17)
+    model.training_record = TrainingRecord(*np.zeros((3, 0), np.uint64), geometry=geometry)
     x = np.random.default_rng(0).normal(0, 0.01, (8, 41, 30, 3, 2)).astype(np.float32)
     for chip, target, place in zip(x, samples_for(model, 8), range(0, 40, 5), strict=True):
         chip[:15, :15] += target
@@ -166,7 +168,8 @@ def test_polarimetric_chips_of_any_size_are_centred_and_tested_at_the_rate_asked
     assert len(np.unique(model.offsets(x), axis=0)) == 8
     rate = float(np.sqrt(np.sort(expected["typicality"])[3:5].prod(dtype=float)))
     assert keras_outputs(model, x, rate)["unknown"].sum() == 4
-    assert compare(model, x=x, reject_rate=rate)["reject_rate"] == rate
+    about = compare(model, x=x, reject_rate=rate)
+    assert (about["reject_rate"], signal.Geometry(**about["geometry"])) == (rate, geometry)
 
 
 @pytest.mark.parametrize(
