@@ -225,7 +225,7 @@ def test_the_command_quantises_from_any_backend(trained, cli, without_keras, tmp
     assert about["quantization"]["changed_labels"] == np.sum(rounded != guesses)
     assert about["quantization"]["rejected"] == outputs["unknown"].mean()
     assert outputs["unknown"].mean() == pytest.approx(0.2, abs=0.04)
-    assert out.stat().st_size < about["quantization"]["float_size_bytes"]
+    assert f"float32, {out.stat().st_size / 1e6:.2f} MB in int8" in text
     # The patch embedding and the encoder; not the resampling or the classifier.
     weights = [w for w in onnx.load(out).graph.initializer if len(w.dims) == 2]
     shapes = sorted(tuple(w.dims) for w in weights if w.data_type == onnx.TensorProto.INT8)

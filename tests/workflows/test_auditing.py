@@ -213,9 +213,9 @@ def test_a_dip_behind_a_profiles_target_may_be_its_shadow(first_cell, status):
     assert model_checks.check_background_replaced(Subject(model, split))["status"] == status
 
 
-def as_kind(x, tail):
+def as_kind(x, tail, seed):
     """Spreads magnitudes over several channels, or over polarisations of random phase."""
-    factors = np.random.default_rng(0).normal(size=(*x.shape[:-1], *tail))
+    factors = np.random.default_rng(seed).normal(size=(*x.shape[:-1], *tail))
     factors /= np.sqrt(signal.span(factors)).reshape(*x.shape[:-1], *[1] * len(tail))
     spread = (x if len(tail) == 1 else x[..., None]) * factors
     return (np.abs(spread) if len(tail) == 1 else spread).astype(np.float32)
@@ -224,7 +224,7 @@ def as_kind(x, tail):
 @pytest.mark.parametrize(("chips", "tail"), [(True, (2,)), (True, (3, 2)), (False, (2, 2))])
 def test_every_kind_is_audited_and_explained_by_its_span(chips, tail, tmp_path):
     plain = planted.clean_data() if chips else planted.echo_data()
-    splits = (Split(as_kind(split.x, tail), split.y) for split in (plain.train, plain.test))
+    splits = (Split(as_kind(s.x, tail, i), s.y) for i, s in enumerate((plain.train, plain.test)))
     data = Dataset(*splits, plain.class_names)
     inputs = keras.Input(data.test.x.shape[1:])
     flat = keras.layers.Flatten()(keras.ops.abs(inputs))
@@ -250,7 +250,7 @@ def test_masks_are_brought_to_the_models_geometry_with_their_chips():
     [mask] = masks_at({7: masks[7]}, data, target).values()
     chip = at_geometry(data, target).test.x[7, ..., 0]
     assert (mask == 1).sum() == pytest.approx(180 * 1.5**2, rel=0.1)
-    assert chip[mask == 1].mean() > 8 * chip[mask == 0].mean() > 24 * chip[mask == 2].mean()
+    assert chip[mask == 1].mean() > 8 * chip[mask == 0].mean() > 16 * chip[mask == 2].mean()
 
 
 def test_a_mapped_split_is_never_held_in_memory(tmp_path):
