@@ -30,8 +30,8 @@ _TERMS = {
     None: "Apache-2.0. Trained on simulated data alone.",
 }
 _CHIP_LIMITS = (
-    "Knows one vehicle of each class, at 17 degrees of depression, centred in 0.2 m pixels, with "
-    "the radar at the last row."
+    "Knows one vehicle of each class, at 17 degrees of depression, in 0.2 m pixels, with the "
+    "radar at the last row. State any other geometry."
 )
 _PROFILE_LIMITS = (
     "Takes 128-cell profiles of unclipped chips, as mstar_hrrp makes them. It may draw on the "
@@ -62,7 +62,7 @@ def install_preset(name: str, run: Path, copies: dict[str, Path], masks: Path) -
     for test in job.tests or (job.data,):
         data = test.load(copies)
         metrics = keras_radar.evaluate(model, data)
-        measured = {key: metrics[key] for key in ("count", "accuracy", "calibration_error")}
+        measured = {key: metrics[key] for key in ("count", "accuracy", "rejected", "calibration_error")}
         if test.name == "mstar_hrrp":
             measured["three_views"] = keras_radar.evaluate(model, data, views=3)["accuracy"]
         elif test.name == "mstar" and test.protocol == "soc":

@@ -22,7 +22,7 @@ NOT_RUN = {
     r"tensorflow_model_server": "It starts a server that is no Python package.",
     r"python -m benchmarks": "It times full-size jobs on an idle machine.",
     r"keras-radar compare presets/": "It trains every model at full length.",
-    r"python -m presets": "It trains on a GPU, and writes into the package.",
+    r"python -m presets": "It trains at full length, and writes into the package.",
 }
 """How the lines start that can't run in CI, and why. The options of our own are still parsed."""
 

@@ -72,6 +72,7 @@ def write_scene(path):
 WRITERS = {
     "scene.tif": write_scene,
     "~/MSTAR": write_mstar_with_variants,
+    "~/MSTAR_FOLDERS": write_mstar,
     "~/CVDomes": write_domes,
     "~/ATRNet-STAR": write_atrnet,
     "~/OpenSARShip": public_files.write_opensarship,
