@@ -40,6 +40,7 @@ JOBS = {
         Job("lvit", "best", "folders"),
         Job("paper_stack", 80, "sim_hrrp"),
         Job("itavit", "quick", "sim_hrrp"),
+        Job("itavit", "quick", "sim_hrrp_uncentred"),
         Job("itavit", "best", "sim_hrrp"),
         Job("hrrpnet", "quick", "mstar_hrrp"),
         Job("hrrpnet", "best", "mstar_hrrp"),
@@ -61,6 +62,7 @@ def _tasks(discs: Path | None, folders: Path | None, scratch: Path) -> dict[str,
     """Returns each task's dataset, source and protocol, where its files are at hand."""
     tasks: dict[str, dict[str, Any]] = {
         "sim_hrrp": {"dataset": "sim_hrrp"},
+        "sim_hrrp_uncentred": {"dataset": "sim_hrrp", "set": "centre=false"},
         "few_long": {"dataset": "custom", "source": _few_long(scratch / "few_long.npz")},
     }
     if folders:
@@ -103,7 +105,7 @@ def measure(
             )
             yield {
                 "job": name,
-                "simulated": job.task in ("sim_hrrp", "few_long"),
+                "simulated": job.task.startswith(("sim_hrrp", "few_long")),
                 "count": results[0]["count"],
                 "accuracy": round(mean(result["accuracy"] for result in results), 5),
                 "accuracies": " ".join(f"{result['accuracy']:.5f}" for result in results),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_radar import datasets, simulation
+from keras_radar import datasets, signal, simulation
 from keras_radar.datasets import Dataset, Split
 
 FLEET_SIZE = 32
@@ -83,4 +83,6 @@ def _fleet(train_step_deg: int) -> Dataset:
         return Split(np.concatenate(chips), labels)
 
     names = [f"vehicle_{index}" for index in range(FLEET_SIZE)]
-    return Dataset(split(train), split(test), names, "sim_fleet", "soc", simulated=True)
+    geometry = signal.Geometry((simulation.ChipRadar().pixel_m,) * 2, "bottom", 17)
+    splits = split(train), split(test)
+    return Dataset(*splits, names, "sim_fleet", "soc", simulated=True, geometry=geometry)
