@@ -11,7 +11,7 @@ from keras_radar.errors import KerasRadarError, check_choice
 from keras_radar.files import csv_text, write_csv
 
 # Features come first, while this process is small: a child's peak memory starts from its parent's.
-PARTS = ("features", "training", "inference", "accuracy")
+PARTS = ("features", "training", "inference", "accuracy", "memory")
 
 
 def main(
@@ -33,6 +33,7 @@ def main(
         "features": {"names": only or (), "small": small, "mstar": mstar},
         "training": {"gpu": gpu},
         "inference": {},
+        "memory": {},
         "accuracy": {"names": only or (), "seeds": seeds, "discs": mstar, "folders": folders},
     }
     try:
