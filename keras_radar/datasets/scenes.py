@@ -13,7 +13,7 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets.custom.chips import stated_geometry
 from keras_radar.datasets.custom.options import Options, with_defaults
-from keras_radar.datasets.custom.values import root_of_span, standardise
+from keras_radar.datasets.custom.values import root_of_span, standard_shape, standardise
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError
 from keras_radar.io import limits
@@ -83,6 +83,11 @@ def open_scene(
                 f"{name} has {bands} bands, and nothing says what they are. Name them in order, as "
                 "in --channels re,im, --channels VH,VV or --channels vh_re,vh_im,vv_re,vv_im."
             )
+        if standard_shape((SMALLEST_SCENE, SMALLEST_SCENE, bands), is_complex, options) is None:
+            raise DataError(
+                f"{name} has {bands} bands, but a scene has up to four channels. Name any real and "
+                "imaginary parts with --channels, or give chips to `predict`."
+            )
         geometry, angles, _ = stated_geometry(raster.facts, name, options)
         if 0 <= angles[0] <= 80:
             geometry = dataclasses.replace(geometry, depression_deg=angles[0].item())
@@ -93,13 +98,19 @@ def _opened(
     source: Path | np.ndarray, variable: str | None
 ) -> contextlib.AbstractContextManager[Raster]:
     if isinstance(source, np.ndarray):
-        return contextlib.nullcontext(of_array("The array", lambda: source))
+        pixels = np.ma.filled(source * np.float32(1), np.nan) if np.ma.is_masked(source) else source
+        return contextlib.nullcontext(of_array("The array", lambda: pixels))
     if (suffix := source.suffix.lower()) in _WITH_VARIABLES:
         return open_variable(source, variable)
     if suffix in _OPENERS:
         return _OPENERS[suffix](source)
     if suffix in IMAGE_SUFFIXES:
-        return contextlib.nullcontext(of_array(source, functools.cache(lambda: read_image(source))))
+        try:
+            picture = read_image(source)
+        except DataError as error:  # The advice for a chip that is too large would not do.
+            advice = "Cut the target out of it.", "Save a larger scene as TIFF."
+            raise DataError(str(error).replace(*advice)) from None
+        return contextlib.nullcontext(of_array(source, lambda: picture))
     chip = read_mstar(source)
     raster = of_array(source, lambda: chip.image)
     return contextlib.nullcontext(dataclasses.replace(raster, facts=chip.header))

@@ -31,7 +31,7 @@ def detections_figure(
     rows, columns = np.multiply(cells.shape, cell)
     longer = np.clip(max(cells.shape) / 90, 6, PICTURE_PIXELS / 110)
     height, width = longer * np.array([rows, columns]) / max(rows, columns)
-    figure, axes = new_axes(max(width, 5) + 0.8, max(height, 1) + 1)
+    figure, axes = new_axes(max(width, 5) + 1, max(height, 1) + 0.7)
     known = cells[cells > 0]
     low, usual, high = 20 * np.log10(np.percentile(known if known.size else 1, (1, 50, 99.9)))
     axes.imshow(
@@ -54,7 +54,7 @@ def detections_figure(
             is_high = top < rows / 25
             axes.annotate(
                 label(target["label"]) + f" {target['probability']:.2f}" * is_named,
-                (np.clip((left + right) / 2, 0, columns - 1), bottom if is_high else top),
+                ((left + right) / 2, min(bottom, rows - 1) if is_high else top),
                 (0, -3 if is_high else 3),
                 textcoords="offset points",
                 ha="center",

@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any
@@ -18,7 +19,7 @@ from keras_radar.datasets.custom.chips import warn_of_unrecorded
 from keras_radar.datasets.geometry import check_spacing
 from keras_radar.datasets.registry import Source
 from keras_radar.datasets.scenes import SCENE_OPTIONS, Scene, one_channel, open_scene, scene_paths
-from keras_radar.errors import DataError, check_choice
+from keras_radar.errors import DataError, DataWarning, OptionError, check_choice
 from keras_radar.evaluation.inference import check_views, single_views
 from keras_radar.evaluation.rejection import answer, unknown_rule
 from keras_radar.evaluation.scoring import class_count
@@ -89,7 +90,9 @@ def detect(
     for name in layout:
         check_choice("option", name, SCENE_OPTIONS)
     layout = {name: value for name, value in layout.items() if value is not None}
-    inputs = [scenes] if isinstance(scenes, np.ndarray) else scene_paths(scenes)
+    if isinstance(scenes, list | tuple) and any(isinstance(one, np.ndarray) for one in scenes):
+        raise OptionError("scenes may be several files, but only one array. Call detect for each.")
+    inputs: list[Any] = [scenes] if isinstance(scenes, np.ndarray) else scene_paths(scenes)
     sources.check_apart(model, out)
     model = sources.load_model(model)
     rule = unknown_rule(model, unknown, reject_rate)
@@ -153,7 +156,13 @@ class _Finder:
                 "on such chips."
             )
         self._cfar(scene)
-        check_views(self.model, self._chips(scene, np.array([scene.shape]) / 2), scene.name)
+        chips = self._chips(scene, np.array([scene.shape]) / 2)
+        if chips.shape[3:] != self._shape[2:]:
+            raise DataError(
+                f"Each pixel of {scene.name} has the shape {chips.shape[3:]}, but the model takes "
+                f"{self._shape[2:]}. Give a scene with the channels that it was trained on."
+            )
+        check_views(self.model, chips, scene.name)
 
     def find(self, scene: Scene) -> tuple[list[Row], np.ndarray, int]:
         """Returns the scene's targets, its cells' mean amplitudes, and the side of a cell."""
@@ -166,6 +175,9 @@ class _Finder:
             f" Taken to be as in training: {', '.join(assumed)}." * bool(assumed),
         )
         cells = _cells(scene, cfar.cell, self.progress)
+        if not (cells > 0).any():
+            message = f"{scene.name} has no data: it is all NaN, or all of one value."
+            warnings.warn(message, DataWarning, stacklevel=3)
         targets = cfar.targets(cells)
         rows = [
             dict(zip(_COLUMNS, (scene.name, *centre, None, None, None, db, *box), strict=True))

@@ -102,6 +102,11 @@ def test_borders_give_no_targets_and_hide_none(fill, stated, tmp_path):
     assert np.median(chip[:15, :15]) == pytest.approx(np.median(chip[-15:, -15:]), rel=0.3)
 
 
+def test_masked_pixels_have_no_data():
+    with open_scene(np.ma.masked_greater((9 * AMPLITUDES).astype("u1"), 20), {}, {}) as scene:
+        assert (np.isnan(scene.window(0, 0, 150, 110)[..., 0]) == (9 * AMPLITUDES >= 21)).all()
+
+
 @given(st.integers(0, 1000))
 def test_borders_are_those_of_a_morphological_opening(seed):
     mask = np.random.default_rng(seed).random((40, 50)) < 0.97

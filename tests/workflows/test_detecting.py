@@ -9,7 +9,7 @@ from PIL import Image
 import keras_radar
 from benchmarks import scenes
 from keras_radar import signal
-from keras_radar.errors import DataError, OptionError, OutputError
+from keras_radar.errors import DataError, DataWarning, OptionError, OutputError
 from keras_radar.models import from_preset
 from keras_radar.runs import sources
 from tests.made_up_scenes import speckle, write_geotiff
@@ -85,7 +85,8 @@ def test_targets_are_named_at_the_models_geometry_and_placed_at_the_scenes(model
 
 
 def test_a_scene_without_targets_gives_a_table_with_only_its_header(model, tmp_path):
-    assert keras_radar.detect(model, np.zeros((90, 70)), out=tmp_path) == []
+    with pytest.warns(DataWarning, match="no data"):
+        assert keras_radar.detect(model, np.zeros((90, 70)), out=tmp_path) == []
     assert (tmp_path / "detections.csv").read_text().startswith("source,row,column,label,")
 
 
@@ -99,6 +100,8 @@ def test_a_scene_without_targets_gives_a_table_with_only_its_header(model, tmp_p
         (scene(), {"radar": "top"}, OptionError, "radar_side"),
         (scene()[:12], {}, DataError, "at least 16"),
         (np.ones((20, 64, 64)), {}, DataError, "`predict` takes chips"),
+        (np.ones((5, 64, 64)), {}, DataError, "5 bands"),
+        ([scene()], {}, OptionError, "one array"),
         (np.log(np.abs(scene())), {}, DataError, "--values db"),
     ],
 )
