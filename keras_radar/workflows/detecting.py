@@ -110,7 +110,7 @@ def detect(
         with open_scene(source, layout, defaults) as scene:
             finder.check(scene)
 
-    settings = {"model": weights_fingerprint(model), "scenes": list(map(_identity, inputs))}
+    settings: Row = {"model": weights_fingerprint(model), "scenes": list(map(_identity, inputs))}
     settings |= {"false_alarm_rate": false_alarm_rate, "target_size": target_size}
     settings |= {**rule, "drop_unknown": drop_unknown}
     settings |= {name: str(value) for name, value in layout.items()}
