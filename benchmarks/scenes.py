@@ -4,6 +4,7 @@ python -m benchmarks.scenes MSTAR_FOLDERS --masks mstar_masks.npz
 """
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ from keras_radar.runs.sources import load_model
 
 LEVELS = ("smooth", "steps")
 _PITCH, _FIELD, _NEAR = 200, 500, 20
+_OTHER_SERIALS = re.compile(r"BMP2/.*\.00[12]|T72/.*\.01[67]")
 
 
 def pasted(
@@ -29,7 +31,7 @@ def pasted(
 
     Args:
         chips: Amplitudes `(n, side, side)`. Each is scaled so that its ground is at the clutter's.
-        masks: Marks each one's vehicle and shadow, which are all that is pasted.
+        masks: Marks the part of each that is pasted, with two more pixels around it.
         law: The clutter's, of `signal.CLUTTER_LAWS`. Its pixels are independent.
         level: `"smooth"` rises and falls by 20 dB. `"steps"` has square fields, over 12 dB.
         seed: Draws the clutter and the places.
@@ -70,7 +72,9 @@ def vehicles(
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Returns the chips in class folders that have a mask, shuffled, with masks and classes."""
     with np.load(masks) as stored:
-        known = {_key(name): at for at, name in enumerate(stored["names"].tolist())}
+        # A class's other serial numbers have the same stems, and are not in the folders.
+        names = enumerate(stored["names"].tolist())
+        known = {_key(name): at for at, name in names if not _OTHER_SERIALS.fullmatch(name)}
         keys = {file: _key(f"{file.parent.name}/{file.name}") for file in folder.glob("*/*")}
         files = sorted(file for file, key in keys.items() if key in known)
         files = [files[at] for at in np.random.default_rng(0).permutation(len(files))[:most]]
@@ -84,14 +88,20 @@ def _key(name: str) -> str:
 
 
 def measure(model: str, folders: Path, masks: Path, split: str) -> Iterator[dict[str, Any]]:
-    """Shares the vehicles out among scenes of each law and level, and yields each one's counts."""
+    """Shares the vehicles out among scenes of each law and level, and yields each one's counts.
+
+    They are pasted twice: as vehicle and shadow alone, and as a square chip with its own ground.
+    """
     loaded, (chips, marked, names) = load_model(model), vehicles(folders / split, masks)
     cases = [(law, level) for level in LEVELS for law in signal.CLUTTER_LAWS]
-    for seed, (law, level) in enumerate(cases):
-        own = slice(seed, None, len(cases))
-        scene, places = pasted(chips[own], marked[own], law, level, seed)
-        counts = counted(keras_radar.detect(loaded, scene), places, names[own])
-        yield {"model": model, "clutter": law, "level": level, "pixels": scene.size, **counts}
+    squares = np.zeros_like(marked)
+    signal.central(squares, 96, 96)[:] = True
+    for part, kept in {"vehicle": marked, "chip": squares}.items():
+        for seed, (law, level) in enumerate(cases):
+            own = slice(seed, None, len(cases))
+            scene, places = pasted(chips[own], kept[own], law, level, seed)
+            counts = counted(keras_radar.detect(loaded, scene), places, names[own])
+            yield {"pasted": part, "clutter": law, "level": level, "pixels": scene.size, **counts}
 
 
 def main(
