@@ -93,7 +93,7 @@ def test_a_scene_without_targets_gives_a_table_with_only_its_header(model, tmp_p
 @pytest.mark.parametrize(
     ("pixels", "options", "error", "message"),
     [
-        (scene(), {"pixel_m": 10}, DataError, "times the model's"),
+        (scene(), {"pixel_m": 10}, DataError, "times the training"),
         (scene(), {"pixel_m": 0.002}, DataError, "times finer"),
         (scene(), {"false_alarm_rate": 0}, OptionError, "false_alarm_rate"),
         (scene(), {"target_size": 0}, OptionError, "target_size"),
