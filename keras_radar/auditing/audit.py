@@ -71,7 +71,7 @@ def audit_model(
     names, y = labels
     test, chosen = dataclasses.replace(data.test, y=y), at_random(y, samples, seed)
     given = {i: masks[position] for i, position in enumerate(chosen) if position in masks}
-    subject = Subject(model, test.take(chosen), seed, given)
+    subject = Subject(model, test.take(chosen), seed, given, data.geometry.radar_side)
 
     checks = check_data(data, np.stack(list(masks.values())) if masks else None)
     rest: dict[str, Callable[[], Finding]] = {

@@ -16,8 +16,8 @@ from keras_radar.auditing.findings import (
 from keras_radar.auditing.sampling import by_class, evenly, in_blocks
 from keras_radar.datasets import Dataset
 from keras_radar.errors import DataError
-from keras_radar.explanation.ground import BLANKED_MARGIN, grid_of, widened
-from keras_radar.explanation.segmentation import segment
+from keras_radar.explanation.ground import BLANKED_MARGIN, widened
+from keras_radar.explanation.segmentation import segment, upright_turns
 from keras_radar.signal import amplitudes, span
 
 MAX_PIXELS = 2500
@@ -45,13 +45,18 @@ def common_ground(data: Dataset, masks: np.ndarray | None = None) -> np.ndarray:
     """
     if masks is None:
         try:
-            masks = segment(data.train.x[by_class(data.train.y, _SEGMENTED)])
+            masks = segment(
+                data.train.x[by_class(data.train.y, _SEGMENTED)], data.geometry.radar_side
+            )
         except DataError as error:
             raise CannotRun(str(error)) from error
     ground = ~widened((masks > 0).mean(axis=0)[None] > 0.02, BLANKED_MARGIN)[0]
     # The middle stays out even if no target was found there, and so does the path of a shadow.
-    *rows, columns = (slice(side // 4, side - side // 4) for side in grid_of(data.train.x))
-    ground[(*(slice(row.stop) for row in rows), columns)] = False
+    upright = (
+        np.rot90(ground, upright_turns(data.geometry.radar_side)) if data.has_chips else ground
+    )
+    *rows, columns = (slice(side // 4, side - side // 4) for side in upright.shape)
+    upright[(*(slice(row.stop) for row in rows), columns)] = False
     return ground
 
 

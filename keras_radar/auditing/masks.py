@@ -65,7 +65,8 @@ def masks_at(
     """Turns and resamples masks, by test position, as `at_geometry` does their chips."""
     if not (data.has_chips and target.known):
         return masks
-    brought, positions = {}, list(masks)
+    brought: dict[int, np.ndarray] = {}
+    positions = list(masks)
     for start in range(0, len(positions), _AT_ONCE):
         rows = positions[start : start + _AT_ONCE]
         planes = np.eye(3, dtype=np.float32)[np.stack([masks[row] for row in rows])]

@@ -31,12 +31,14 @@ class Subject:
         samples: Samples in random order, with labels in the model's order.
         seed: Seeds every alteration.
         given_masks: The user's masks, by position in `samples`. The others are found.
+        radar_side: The edge of a chip that faces the radar, if it is known.
     """
 
     model: keras.Model
     samples: Split
     seed: int = 0
     given_masks: Mapping[int, np.ndarray] = dataclasses.field(default_factory=dict)
+    radar_side: str | None = None
 
     def answer(self, x: np.ndarray) -> Answers:
         """Returns what `predict` would say of each sample of `x`."""
@@ -57,7 +59,7 @@ class Subject:
 
     def _found_mask(self, position: int) -> np.ndarray:
         x, offsets = self.samples.x[position, None], self.offsets[position, None]
-        return rolled(segment(rolled(x, -offsets)), offsets)[0]
+        return rolled(segment(rolled(x, -offsets), self.radar_side), offsets)[0]
 
     @functools.cached_property
     def masks(self) -> np.ndarray:

@@ -5,7 +5,8 @@ from scipy import ndimage
 
 from keras_radar.datasets import sample_kind
 from keras_radar.errors import DataError
-from keras_radar.signal import holds_pairs, is_chip, span
+from keras_radar.signal import Geometry, holds_pairs, is_chip, span
+from keras_radar.signal.geometry import quarter_turns
 
 GROUND, TARGET, SHADOW = 0, 1, 2
 """The values of a mask."""
@@ -23,11 +24,12 @@ _PROFILE_LEVEL = 7.0
 _PROFILE_RANGE = 1e-3
 
 
-def segment(x: np.ndarray) -> np.ndarray:
+def segment(x: np.ndarray, radar_side: str | None = None) -> np.ndarray:
     """Marks the one target near the middle of each sample, and in chips its shadow.
 
     Args:
-        x: Chips with the radar at the last row, or profiles. Of several channels the span is used.
+        x: Chips or profiles. Of several channels the span is used.
+        radar_side: The edge of a chip that faces the radar: by default the bottom.
 
     Returns:
         uint8 `(n, rows, columns)` or `(n, cells)`, of `GROUND`, `TARGET` and `SHADOW`.
@@ -39,8 +41,15 @@ def segment(x: np.ndarray) -> np.ndarray:
             "Convert decibels with 10 ** (x / 20), or give masks."
         )
     if is_chip(x.shape[1:]):
-        return np.stack([_segment_chip(np.sqrt(span(chip[None])[0])) for chip in x])
+        turns = upright_turns(radar_side)
+        upright = (np.rot90(np.sqrt(span(chip[None])[0]), turns) for chip in x)
+        return np.stack([np.rot90(_segment_chip(chip), -turns) for chip in upright])
     return np.stack([_segment_profile(power) for power in span(x)])
+
+
+def upright_turns(radar_side: str | None) -> int:
+    """Returns the turns of `np.rot90` that bring the radar to the bottom."""
+    return quarter_turns(Geometry(radar_side=radar_side), Geometry(radar_side="bottom"))
 
 
 def profile_middle(cells: int) -> np.ndarray:

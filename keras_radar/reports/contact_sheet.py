@@ -91,7 +91,8 @@ def _caption(data: Dataset) -> str:
         return f"Amplitude in dB, {scale}."
     shown = "Magnitude" + " over all channels" * (data.test.x.shape[3] > 1)
     shown = PAULI_KEY if data.kind == "polarimetric_chip" else shown
-    return f"{shown}, {scale}.\nThe radar should be below, with shadows pointing up."
+    side = data.geometry.radar_side or "bottom"
+    return f"{shown}, {scale}.\nThe radar should be at the {side}, with shadows pointing away."
 
 
 def _spread(split: Split, label: int) -> np.ndarray:

@@ -118,7 +118,7 @@ def _chip(arrays: Arrays, scale: str) -> Figure:
     else:
         image = draw_chip(plain, chip)
         figure.colorbar(image, plain.inset_axes(beside), label=str(image.get_label()))
-    plain.set_title(f"The chip, with the radar below{key}", fontsize=9)
+    plain.set_title(f"The chip{key}", fontsize=9)
     if not (read := arrays["parts"] >= 0).all():
         plain.contour(read, [0.5], colors=COLOURS[1], linewidths=0.8)
     tint = _draw_read(tinted, arrays, arrays["weights"])

@@ -7,9 +7,12 @@ from hypothesis import strategies as st
 
 from keras_radar import datasets
 from keras_radar.auditing import masks_for
+from keras_radar.auditing.background import common_ground
+from keras_radar.datasets import Dataset, Split
 from keras_radar.errors import DataError
 from keras_radar.explanation import blank_target, replace_ground, segment
 from keras_radar.explanation.ground import draw_donors, widened
+from keras_radar.signal import Geometry
 from tests import planted
 
 
@@ -26,6 +29,16 @@ def test_a_planted_target_is_found_on_any_scale_and_a_mark_is_not(seed, scale):
     assert overlap(found == 1, true == 1) > 0.65
     assert overlap(found == 2, true == 2) > 0.5
     assert not found[:, 50:].any()
+
+
+@pytest.mark.parametrize(("turns", "side"), [(1, "right"), (2, "top"), (3, "left")])
+def test_the_shadow_lies_away_from_the_radar(turns, side):
+    data = planted.clean_data()
+    splits = (Split(np.rot90(one.x, turns, (1, 2)), one.y) for one in (data.train, data.test))
+    turned = Dataset(*splits, data.class_names, geometry=Geometry(radar_side=side))
+    expected = np.rot90(segment(data.test.x[:2]), turns, (1, 2))
+    np.testing.assert_array_equal(segment(turned.test.x[:2], side), expected)
+    np.testing.assert_array_equal(common_ground(turned), np.rot90(common_ground(data), turns))
 
 
 def test_a_profiles_target_runs_from_its_first_return_to_its_last():
