@@ -12,7 +12,7 @@ demo: .venv/.base
 test: lint
 	KERAS_BACKEND=jax $(BIN)/pytest -q -n 2 --dist loadfile
 	KERAS_BACKEND=tensorflow $(BIN)/pytest -q -n 2 --dist loadfile -m every_backend
-	KERAS_BACKEND=torch OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m every_backend
+	KERAS_BACKEND=torch $(BIN)/pytest -q -n 2 --dist loadfile -m every_backend
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -62,7 +62,9 @@ def install_preset(name: str, run: Path, copies: dict[str, Path], masks: Path) -
     for test in job.tests or (job.data,):
         data = test.load(copies)
         metrics = keras_radar.evaluate(model, data)
-        measured = {key: metrics[key] for key in ("count", "accuracy", "rejected", "calibration_error")}
+        measured = {
+            key: metrics[key] for key in ("count", "accuracy", "rejected", "calibration_error")
+        }
         if test.name == "mstar_hrrp":
             measured["three_views"] = keras_radar.evaluate(model, data, views=3)["accuracy"]
         elif test.name == "mstar" and test.protocol == "soc":

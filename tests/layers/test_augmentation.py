@@ -82,14 +82,23 @@ def test_a_warp_shortens_the_shadow_and_keeps_the_vehicle():
 
 def test_new_ground_comes_from_another_chip_and_spares_vehicle_and_shadow():
     chips = scenes()
-    found = ops.convert_to_numpy(layers.RandomGround(1.0)(chips, training=True))
+    found = ops.convert_to_numpy(layers.RandomGround(1.0, seed=0)(chips, training=True))
 
     def stripes(x):
         return np.abs(np.log(x[:, 60, 2, 0] / x[:, 60, 3, 0]))
 
-    np.testing.assert_allclose(stripes(found), np.roll(stripes(chips), 1), atol=1e-5)
+    is_swapped = np.isclose(stripes(found), np.roll(stripes(chips), 1), atol=1e-5)
+    assert 0.35 < is_swapped.mean() < 0.95  # The rest is drawn.
+    assert not np.isclose(stripes(found), stripes(chips), atol=1e-5).any()
     target = np.s_[:, 9:36, 27:37]
     np.testing.assert_allclose((found / chips)[target].std(axis=(1, 2, 3)), 0, atol=1e-5)
+
+
+def test_a_floor_hides_the_shadow_and_keeps_the_vehicle():
+    chips = scenes()
+    found = augment(layers.RandomFloor(1.0, seed=0), chips)
+    assert (found.min(axis=(1, 2, 3)) >= 0.5).all()
+    assert ((found > 10) == (chips > 10)).all()
 
 
 def test_gain_clips_at_the_old_peak():

@@ -52,7 +52,8 @@ def test_a_class_of_clutter_leaves_no_floor():
 
 
 def test_a_chip_with_its_shadow_on_another_side_falls_under_a_floor():
-    x, layer = scenes()[0].x, Contrast(64)
+    (x, masks), layer = scenes(), Contrast(64)
+    x = x.x * np.where(np.roll(masks == 2, -10, axis=1), 0.2, 1)[..., None].astype(np.float32)
     floors = contrast_floors(layer.call(x))
     assert (layer.call(scenes(seed=1)[0].x) > floors).all()
     for turns in (1, 2, 3):
