@@ -22,6 +22,7 @@ from keras_radar.auditing.subject import Subject
 from keras_radar.auditing.verdict import verdict
 from keras_radar.datasets import Dataset
 from keras_radar.evaluation.scoring import score_answers, split_answers
+from keras_radar.io.memory import memory_bytes
 
 _ON_SUBJECT = {
     "background_replaced": model_checks.check_background_replaced,
@@ -56,7 +57,7 @@ def audit_model(
         labels: What `labels_for` gives for the two.
         masks: The user's masks, by position in the test split.
         left_out: The test samples that were dropped as trained on, or `None` if that is unknown.
-        samples: How many test samples are altered and explained.
+        samples: How many test samples are altered and explained, if memory allows.
         seed: Draws those, and every alteration.
         progress: Is told the share that is done, and the next check's name.
 
@@ -69,6 +70,8 @@ def audit_model(
     probabilities = answers[0]
     metrics["left_out"] = left_out
     names, y = labels
+    # The checks hold about ten altered copies of these samples at once, beside the backend.
+    samples = min(samples, max(1, memory_bytes() // (32 * data.test.x[0].nbytes)))
     test, chosen = dataclasses.replace(data.test, y=y), at_random(y, samples, seed)
     given = {i: masks[position] for i, position in enumerate(chosen) if position in masks}
     subject = Subject(model, test.take(chosen), seed, given, data.geometry.radar_side)
