@@ -173,7 +173,7 @@ def test_recordings_are_part_of_a_runs_identity(grouped):
     bare = dataclasses.replace(
         data, train=Split(data.train.x, data.train.y), test=Split(data.test.x, data.test.y)
     )
-    with pytest.raises(OutputError, match=r"other settings \(meta"):
+    with pytest.raises(OutputError, match=r"other settings \([^)]*meta"):
         keras_radar.train("svm", bare, out=run.folder, **PLAIN)
 
 
