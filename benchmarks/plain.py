@@ -340,5 +340,5 @@ def detect(path: str) -> None:
     axes = figure.subplots()
     axes.imshow(np.log(scene[::step, ::step] + 0.01), cmap="gray")
     for (row, column), label in zip(centres / step, labels, strict=True):
-        axes.text(column, row, model.class_names[label], color="yellow")
+        axes.text(column, row, (model.class_names or [])[label], color="yellow")
     figure.savefig("out.png")

@@ -72,8 +72,6 @@ def _gpu_backend() -> str | None:
 
 def _cpu_order(model: str | None) -> tuple[str, ...]:
     name = (model or "").lower()
-    if name in ("itavit", "pwaet") and {"avx512_bf16", "amx_bf16"} & processor.features():
-        return ("torch", "tensorflow", "jax")  # It alone gains from bfloat16 on a CPU.
     if name in ("hrrpnet", "cnn1d"):
         return ("tensorflow", "jax", "torch")
     return _ON_CPU

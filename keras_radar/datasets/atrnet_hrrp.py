@@ -37,7 +37,7 @@ def load(source: list[Path], protocol: str, *, seed: int = 0, looks: int = 1) ->
     listing = list_chips(source, f"{protocol}_quad")
     files, bands = listing.meta["file"], listing.meta["band"].tolist()
     windows = {band: _windows(listing, band) for band in set(bands)}
-    chosen = {band: spread_looks(looks, np.count_nonzero(w[1])) for band, w in windows.items()}
+    chosen = {band: spread_looks(looks, int(np.count_nonzero(w[1]))) for band, w in windows.items()}
     x = store.allocate((len(files), looks, CHIP_SIDE, 3, 2))
     for at, chip in each_chip(listing.roots, files.tolist(), read_quad):
         # Targets are off centre, so every column counts.

@@ -4,6 +4,7 @@ import collections
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def each_chip(
 
 
 def labelled(
-    x: np.ndarray, labels: Sequence[str], class_names: list[str], meta: Mapping[str, Sequence]
+    x: np.ndarray, labels: Sequence[str], class_names: list[str], meta: Mapping[str, Any]
 ) -> Split:
     """Returns samples with the names of their classes as a split."""
     numbers = {name: number for number, name in enumerate(class_names)}

@@ -121,8 +121,8 @@ def _read_list(entry: Entry) -> list[tuple[str, str, float]]:
     table = table.rename(columns=lambda name: name.strip().lower()).fillna("")
     if "mmsi" not in table or not {"id", "path"} & {*table}:
         raise DataError(
-            f"{entry.path} needs the columns mmsi and path, but has {', '.join(table)}. Download "
-            "it again."
+            f"{entry.path} needs the columns mmsi and path, but has "
+            f"{', '.join(map(str, table))}. Download it again."
         )
     return [
         (name[0].lower(), _mmsi(row["mmsi"]), number(row.get("length", "").replace(",", ".")))

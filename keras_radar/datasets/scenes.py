@@ -161,7 +161,7 @@ class Scene:
         """Cuts a chip. Where it has no data it gets pixels of its own ground, drawn at random."""
         top, left = np.rint(centre - (np.array([rows, columns]) - 1) / 2).astype(int)
         chip = self.window(top, left, rows, columns).astype(np.float32, copy=False)
-        blank = np.isnan(chip).reshape(rows, columns, -1).any(axis=2)
+        blank = np.asarray(np.isnan(chip).reshape(rows, columns, -1).any(axis=2))
         if blank.any():
             ground = ~blank
             ground[rows // 4 : -rows // 4, columns // 4 : -columns // 4] = False

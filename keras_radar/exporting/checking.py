@@ -1,5 +1,6 @@
 """Holding an exported model to Keras' results."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -88,7 +89,7 @@ def largest_difference(
                 )
             largest = max(largest, difference)
         # A confident model can give every sample 1 for one class, and a wrong export would too.
-        if not _within(outputs["probabilities"], wanted["probabilities"], np.e):
+        if not _within(outputs["probabilities"], wanted["probabilities"], math.e):
             raise ExportError(
                 "The export's smallest probabilities differ from Keras'. Try another --format."
             )

@@ -74,8 +74,8 @@ def _pixels(path: Path, file: Any) -> Raster:
     planes, _, rows, columns, samples = page.shaped
     bands = planes * samples - sum(kind in (1, 2) for kind in page.extrasamples)  # Less alpha.
     if page.is_final and page.dtype.itemsize * 8 == page.bitspersample:
-        stored = page.dtype.newbyteorder(file.byteorder), "r", page.dataoffsets[0], page.shaped
-        read = of_array(path, lambda: np.memmap(path, *stored)).read
+        dtype, start = page.dtype.newbyteorder(file.byteorder), page.dataoffsets[0]
+        read = of_array(path, lambda: np.memmap(path, dtype, "r", start, page.shaped)).read
         return Raster((rows, columns, bands), lambda *spans: read(*spans)[..., :bands])
     height, width = (
         (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, columns)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ class Raster:
 def is_image(shape: tuple[int, ...]) -> bool:
     """Tells whether an array of this shape has rows, columns and at most a few bands."""
     sides = sorted(side for side in shape if side != 1)
-    return len(sides) > 1 and sides[-2] > _MOST_BANDS and np.prod(sides[:-2]) <= _MOST_BANDS
+    return len(sides) > 1 and sides[-2] > _MOST_BANDS and math.prod(sides[:-2]) <= _MOST_BANDS
 
 
 def of_array(name: object, get: Callable[[], Any], *, transposed: bool = False) -> Raster:

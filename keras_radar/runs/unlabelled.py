@@ -92,14 +92,14 @@ def read_unlabelled(source: UnlabelledSource, data: Dataset) -> Split | None:
     """Returns the samples in the shape of the dataset's, or `None` for `"rest"`."""
     if is_rest(source):
         return None
-    shape, meta = data.train.x.shape[1:], {}
+    shape, meta = data.train.x.shape[1:], dict[str, np.ndarray]()
     if isinstance(source, Split | np.ndarray):
         x, meta = (source.x, source.meta) if isinstance(source, Split) else (source, meta)
         x = x[..., None] if shape[-1] == 1 and x.ndim == len(shape) else x
         check_samples(x, "unlabelled")
         x = x if x.shape[1:] == shape else store.apply(functools.partial(_fitted, data=data), x)
         return Split(store.as_float32(x), np.full(len(x), UNKNOWN, np.int32), meta)
-    paths = source if isinstance(source, list | tuple) else [source]
+    paths: Any = source if isinstance(source, list | tuple) else [source]
     if not paths or not all(isinstance(one, str | os.PathLike) and one != REST for one in paths):
         raise OptionError(
             "--unlabelled takes rest alone, or files and folders. In Python it also takes one "

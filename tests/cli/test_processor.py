@@ -35,20 +35,14 @@ def test_steps_reuse_their_memory_without_page_faults():
 
 
 @pytest.mark.parametrize(
-    ("model", "features", "missing", "expected"),
+    ("model", "missing", "expected"),
     [
-        ("itavit", {"avx2"}, None, "tensorflow"),
-        ("ITAViT", {"avx512_bf16"}, None, "torch"),
-        ("itavit", {"avx512_bf16"}, "torch", "tensorflow"),
-        ("lvit", {"avx512_bf16"}, None, "tensorflow"),
-        ("hrrpnet", {"avx2"}, "tensorflow", "jax"),
-        ("sarnet", {"avx2"}, "tensorflow", "torch"),
+        ("itavit", None, "tensorflow"),
+        ("hrrpnet", "tensorflow", "jax"),
+        ("sarnet", "tensorflow", "torch"),
     ],
 )
-def test_the_backend_suits_the_model_and_the_processor(
-    model, features, missing, expected, monkeypatch
-):
+def test_the_backend_suits_the_model(model, missing, expected, monkeypatch):
     monkeypatch.setattr(backend, "_gpu_backend", lambda: None)
-    monkeypatch.setattr(processor, "features", lambda: features)
     monkeypatch.setattr(backend.importlib.util, "find_spec", lambda name: name != missing)
     assert backend.fastest_backend(model) == expected

@@ -69,7 +69,7 @@ class ITAViT(RadarModel):
             **_OURS,
         ),
         "quick": profile_recipe("quick").with_options(
-            ppl_dim=32, hidden_dim=64, mlp_dim=128, **_OURS
+            epochs=14, ppl_dim=32, hidden_dim=64, mlp_dim=128, **_OURS
         ),
         "paper": Recipe(epochs=2000, learning_rate=5e-4, class_weight=None),
     }
