@@ -32,7 +32,7 @@ TUNE = SHARED | {"grid": {"learning_rate": [0.02, 1e-4], "knee": [0.0, 0.1]}}
 
 def dataset():
     """Made-up profiles with every part that a dataset can have."""
-    toy = toy_data("polarimetric")
+    toy = toy_data("polarimetric", count=48)
 
     def split(part, offset):
         meta = {"azimuth_deg": 15.0 * np.arange(len(part)) + offset}
