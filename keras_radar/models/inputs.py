@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 
 from keras_radar import layers
-from keras_radar.errors import OptionError, check_range
+from keras_radar.errors import OptionError, check_choice, check_range
 from keras_radar.models.base import shared_option
 from keras_radar.polarimetry.pairs import Tensor
 from keras_radar.signal.power import holds_pairs
@@ -58,6 +58,8 @@ def chip_pixels(
 
     Polarimetric chips become `features` between the two, and then pass any PPL of `ppl_dim`.
     """
+    check_range("ppl_dim", ppl_dim, 0, whole=True)
+    check_choice("feature set in features", features or "amplitude", layers.FEATURE_SETS)
     x = layers.ChipCrop(crop_size)(chips)
     if not holds_pairs(x.shape[1:]):
         return layers.ChipScale(scale, size=size)(x)
