@@ -6,7 +6,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +33,8 @@ UnlabelledSource: TypeAlias = (
 """`"rest"`, one path or several, an array of samples, or a `Split` whose labels are ignored."""
 
 _QUERIES = 5000
+# Of `_clipped_steps`: different MSTAR chips stay under it, and most renderings of one exceed it.
+_LEAST_CORRELATION = 0.55
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -152,6 +154,8 @@ def _from_test_split(split: Split, data: Dataset) -> np.ndarray:
     """Marks test samples, their near copies, and the recordings of either."""
     test = data.test
     found = np.isin(_digests(split.x), _digests(test.x)) | _near_copies(split.x, test)
+    if split is not data.pool and speckle.has_speckle(split.x):
+        found |= _other_renderings(split.x, test.x)
     # Files that state their geometry were brought to that of the training chips.
     if (brought := at_geometry(data, training_geometry(data)).test) is not test:
         found |= _near_copies(split.x, dataclasses.replace(brought, x=_fitted(brought.x, data)))
@@ -167,13 +171,10 @@ def _from_test_split(split: Split, data: Dataset) -> np.ndarray:
 def _near_copies(x: np.ndarray, test: Split) -> np.ndarray:
     found = np.zeros(len(x), bool)
     if speckle.has_speckle(x):
-        known = Split(test.x, np.zeros(len(test), np.int32))
-        both = Dataset(known, Split(x, np.zeros(len(x), np.int32)), ["any"])
         for anchor in speckle.ANCHORS:
             least = speckle.threshold(test.x, test.y, anchor)
             patterns = functools.partial(speckle.patterns, anchor=anchor)
-            for rows in np.array_split(np.arange(len(x)), 1 + len(x) // _QUERIES):
-                found[rows] |= nearest(both, rows, patterns)[1][:, 0] > least
+            found |= _correlations(x, test.x, patterns) > least
         return found
     # Centring makes a shifted copy the same to the model.
     joined = store.concatenate([test.x, x])
@@ -182,3 +183,26 @@ def _near_copies(x: np.ndarray, test: Split) -> np.ndarray:
         first, second = np.sort(near_pairs(samples, labels), axis=0) - len(test)
         found[second[(first < 0) & (second >= 0)]] = True
     return found
+
+
+def _other_renderings(x: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Marks test chips whose speckle a dark or coarse rendering has kept on the target alone."""
+    usual = _correlations(test[:: len(test) // 200 + 1], test, _clipped_steps, rank=2).clip(0)
+    least = max(_LEAST_CORRELATION, (1 + 4 * np.quantile(usual, 0.9)) / 5)
+    return _correlations(x, test, _clipped_steps) > least
+
+
+def _clipped_steps(x: np.ndarray) -> np.ndarray:
+    """Returns the steps along range in a chip's middle, clipped as a bright rendering is."""
+    pixels = signal.amplitudes(signal.centre(x, 32))
+    return np.diff(np.minimum(pixels, np.quantile(pixels, 0.9, (1, 2, 3), keepdims=True)), axis=1)
+
+
+def _correlations(
+    x: np.ndarray, known: np.ndarray, features: Callable[[np.ndarray], np.ndarray], rank: int = 1
+) -> np.ndarray:
+    """Returns each sample's highest correlation with a known one, or that of a later rank."""
+    train, test = (Split(one, np.zeros(len(one), np.int32)) for one in (known, x))
+    both, parts = Dataset(train, test, ["any"]), 1 + len(x) // _QUERIES
+    rows = np.array_split(np.arange(len(x)), parts)
+    return np.concatenate([nearest(both, some, features, rank)[1][:, -1] for some in rows])

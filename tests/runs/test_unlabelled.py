@@ -21,8 +21,9 @@ def test_test_chips_are_left_out_in_any_grey_scale_and_cut():
     data = clean_data()
     test = data.test.x
     copies = [test[:2], np.round(9 * np.sqrt(test[2:4])), np.roll(test[4:6], (3, -5), (1, 2))]
+    copies.append(np.round(test[6:8] / 7))  # So dark that the ground is gone.
     x = np.concatenate([*copies, scenes(9, seed=5)[0].x])
-    assert checked(x[..., 0], data).usable.tolist() == [False] * 6 + [True] * 9
+    assert checked(x[..., 0], data).usable.tolist() == [False] * 8 + [True] * 9
 
 
 def test_test_profiles_are_left_out_when_scaled_shifted_or_noisy():
