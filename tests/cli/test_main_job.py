@@ -23,7 +23,7 @@ from keras_radar.runs.records import Run
 from tests.made_up_files import write_image, write_mstar
 
 SIZES = {"hidden_dim": 16, "mlp_dim": 16, "num_heads": 2, "num_layers": 1}
-# With these, six epochs are enough for the pilot to beat chance.
+# With these, six epochs are enough to beat chance.
 QUICK = SIZES | {"patch_size": 144, "batch_size": 8, "learning_rate": 0.01, "attention_weight": 0}
 QUICK |= {"speckle": 0, "shift": 0, "validation_fraction": 0.3, "standardise": False}
 TINY = [word for name, size in SIZES.items() for word in ("--set", f"{name}={size}")]
@@ -106,8 +106,13 @@ def test_predict_reads_complex_files_and_answers_as_the_ensemble(run, profiles, 
 def test_predict_fuses_views_and_rejects_doubtful_samples(run, profiles):
     model, x = run.models[0], profiles.test.x
     probabilities = model.predict(x, verbose=0)
-    assert model.threshold > 0
-    rejected = [row["label"] == "unknown" for row in keras_radar.predict(model, x, unknown=True)]
+    rejected = [row["label"] == "unknown" for row in keras_radar.predict(model, x, reject_rate=0.3)]
+    assert 0.1 < np.mean(rejected) < 0.6
+    # A model of release 0.1.0 has only a threshold on its top probability, and only when asked.
+    old = model.with_options()
+    old.set_weights(model.get_weights())
+    assert "unknown" not in {row["label"] for row in keras_radar.predict(old, x)}
+    rejected = [row["label"] == "unknown" for row in keras_radar.predict(old, x, unknown=True)]
     assert any(rejected)
     assert rejected == list(probabilities.max(axis=1) < model.threshold)
     product = probabilities[:3].prod(axis=0) ** (1 / 3)
@@ -149,7 +154,7 @@ def test_fine_tuning_never_overwrites_its_own_start(run, profiles):
             keras_radar.train("itavit", profiles, init=init, out=run.folder, overwrite=True)
 
 
-def test_a_pilot_that_only_guesses_calibrates_nothing(profiles, tmp_path):
+def test_a_model_that_only_guesses_calibrates_nothing(profiles, tmp_path):
     with pytest.warns(DataWarning) as caught:
         run = keras_radar.train(
             "itavit", profiles, epochs=1, learning_rate=0, out=tmp_path, **SIZES
