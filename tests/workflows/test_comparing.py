@@ -15,6 +15,7 @@ from keras_radar.datasets import Split
 from keras_radar.datasets.folds import make_folds
 from keras_radar.errors import DataError, KerasRadarError
 from keras_radar.evaluation.paired import holm, paired_p_value
+from keras_radar.models.blueprints import fitted_to
 from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.runs.entrants import Entrant
 from keras_radar.runs.plans import read_plan
@@ -104,7 +105,7 @@ def test_every_network_gets_one_recipe_unless_told_otherwise(chips):
     shared = [
         dataclasses.replace(recipe(model), model_options={}) for model in ("sarnet", "lvit", linear)
     ]
-    assert shared == [general_recipes("chip")["best"]] * 3
+    assert shared == [fitted_to(general_recipes("chip")["best"], chips, {})] * 3
     assert recipe("sarnet", "own") == keras_radar.models.recipe_for("sarnet", chips)
     assert recipe("lvit", recipe="paper") == keras_radar.models.recipe_for("lvit", chips, "paper")
 
