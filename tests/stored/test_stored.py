@@ -56,18 +56,7 @@ def no_report(monkeypatch):
     monkeypatch.setattr("keras_radar.runs.scoring.run_report", lambda *_: "")
 
 
-@pytest.fixture
-def quick_compilation():
-    jax = pytest.importorskip("jax") if keras.backend.backend() == "jax" else None
-    if jax:
-        jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    if jax:
-        jax.config.update("jax_disable_most_optimizations", False)
-
-
 @pytest.mark.every_backend
-@pytest.mark.usefixtures("quick_compilation")
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_model_of_each_class_gives_its_old_answers(stored, name):
     if not (stored / "models").exists():
