@@ -108,6 +108,7 @@ def test_every_network_gets_one_recipe_unless_told_otherwise(chips):
     assert shared == [fitted_to(general_recipes("chip")["best"], chips, {})] * 3
     assert recipe("sarnet", "own") == keras_radar.models.recipe_for("sarnet", chips)
     assert recipe("lvit", recipe="paper") == keras_radar.models.recipe_for("lvit", chips, "paper")
+    assert not recipe("sarnet", "paper").model_options["centre"]
 
 
 def test_a_plan_runs_from_the_command_line_with_paths_beside_it(tmp_path, cli):
