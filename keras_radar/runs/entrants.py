@@ -58,7 +58,7 @@ class Entrant:
             training = {key: given.pop(key) for key in Recipe.option_names() if key in given}
             shared = fitted_to(for_kind(general_recipes(data.kind)[recipe], data), data, training)
             given |= {key: getattr(shared, key) for key in Recipe.option_names()}
-        if recipe == "paper" and "centre" in model.defaults:
+        if recipe == "paper" and name != "paper" and "centre" in model.defaults:
             # The papers' models see where a target lies, so those beside them must too.
             given = {"centre": False} | given
         if self.init is not None:
