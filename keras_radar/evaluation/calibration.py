@@ -23,7 +23,7 @@ from keras_radar.models.batching import member_outputs, views_for
 from keras_radar.models.state import standing_in
 from keras_radar.recipes import Recipe
 from keras_radar.training import Member, Training, train_members
-from keras_radar.training.rare_classes import widen_rare_classes
+from keras_radar.training.rare_classes import MOST_SAMPLES, widen_rare_classes
 from keras_radar.training.trainer import Pilot
 
 log = logging.getLogger(__name__)
@@ -36,9 +36,6 @@ KNOWN_REJECTED = 0.05
 
 SECTOR_DEG = 4
 """The width of the azimuth sectors that are held out. The model never sees them."""
-
-MIN_CLASS_SIZE = 12
-"""A smaller class can spare no sample."""
 
 MAX_SHARE = 0.4
 """Recordings so long that they would hold more of the samples out are all trained on."""
@@ -138,7 +135,7 @@ def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarr
 
 def _held_out(train: Split, fraction: float) -> np.ndarray:
     """Marks whole recordings, or else narrow sectors that differ from class to class."""
-    meta, spares = dict(train.meta), np.bincount(train.y)[train.y] >= MIN_CLASS_SIZE
+    meta, spares = dict(train.meta), np.bincount(train.y)[train.y] > MOST_SAMPLES
     azimuth_deg = meta.pop("azimuth_deg", np.full(len(train), np.nan))
     sectors = (np.nan_to_num(azimuth_deg) % 360 // SECTOR_DEG).astype(int) + 360 * train.y
     alone = -1 - np.arange(len(train))

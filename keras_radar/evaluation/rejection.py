@@ -9,10 +9,16 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_radar.datasets import store
 from keras_radar.errors import DataWarning, OptionError, check_range
 from keras_radar.layers import Rejection
 from keras_radar.layers.rejection import varies
-from keras_radar.models.batching import as_probabilities, member_outputs, member_probabilities
+from keras_radar.models.batching import (
+    as_probabilities,
+    member_outputs,
+    member_probabilities,
+    takes_views,
+)
 from keras_radar.polarimetry.pairs import Tensor
 
 log = logging.getLogger(__name__)
@@ -96,7 +102,7 @@ def member_answers(
     """Returns the probabilities `(members, n, classes)`, and their ensemble's typicality."""
     rejection = Rejection.joined([getattr(member, "rejection", None) for member in members])
     if rejection is None:
-        filled = np.concatenate([varies(x[i : i + 256]) for i in range(0, len(x), 256)])
+        filled = store.apply(varies, x)
         filled = filled if index is None else filled[index].reshape(len(index), -1)[:, 0]
         return member_probabilities(members, x, index), filled
     outputs = member_outputs(members, OUTPUTS, x, index)
@@ -114,7 +120,7 @@ def answer_tensors(
     else:
         plain = list(names) == ["probabilities"]
         found = (model if plain else model.probe(*names))(x, training=False)
-        first = x[:, 0] if hasattr(model, "num_views") else x
+        first = x[:, 0] if takes_views(model) else x
         outputs = ({"probabilities": found} if plain else dict(found)) | {
             "typicality": varies(first)
         }

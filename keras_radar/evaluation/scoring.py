@@ -42,6 +42,11 @@ def class_count(model: keras.Model) -> int:
     return shape[1]
 
 
+def class_names_of(model: keras.Model) -> list[str]:
+    """Returns the model's class names, or if it has none, its classes' numbers."""
+    return list(getattr(model, "class_names", None) or map(str, range(class_count(model))))
+
+
 def labels_for(model: keras.Model, data: Dataset) -> tuple[list[str], np.ndarray]:
     """Returns the model's class names, and the test labels as positions among them."""
     names, outputs = getattr(model, "class_names", None), class_count(model)

@@ -9,7 +9,7 @@ import keras_radar
 from keras_radar.datasets import sample_kind
 from keras_radar.errors import OptionError
 from keras_radar.evaluation.rejection import REJECT_RATE
-from keras_radar.evaluation.scoring import class_count
+from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.exporting.sweeps import recorded_sweep
 from keras_radar.models.batching import takes_views
 from keras_radar.signal import Geometry, Sweep, is_chip
@@ -45,7 +45,7 @@ def describe(
             f"{model.name} must take one array, but its input has the shape {shape}. "
             "Build it from one keras.Input."
         )
-    names = getattr(model, "class_names", None) or map(str, range(class_count(model)))
+    names = class_names_of(model)
     record = getattr(model, "training_record", None)
     geometry, sweep = (record.geometry, record.sweep) if record else (Geometry(), None)
     given = _input(model, geometry)
@@ -57,7 +57,7 @@ def describe(
         "keras_radar_version": keras_radar.__version__,
         "model": model.name,
         "trained_on": getattr(model, "trained_on", None),
-        "class_names": list(names),
+        "class_names": names,
         "reject_rate": reject_rate,
         "unknown_threshold": getattr(model, "threshold", 0.0),
         "input": given | (_sweeps_input(recorded_sweep(model), shape[1:]) if sweeps else {}),

@@ -20,7 +20,8 @@ def sample_axes(x: Tensor) -> tuple[int, ...]:
 
 def by_peak(x: Tensor) -> Tensor:
     """Divides each sample by its largest magnitude. A sample of zeros stays so."""
-    return x / ops.maximum(ops.max(ops.abs(x), axis=sample_axes(x), keepdims=True), TINY)
+    own = ops_for(x)
+    return x / own.maximum(own.max(own.abs(x), axis=sample_axes(x), keepdims=True), TINY)
 
 
 def magnitudes(x: Tensor) -> Tensor:

@@ -101,12 +101,6 @@ def shifted(x: Tensor, offsets: list[Tensor], sizes: Shape | None = None) -> Ten
     return ops.reshape(values, (-1, *sizes, *tail))
 
 
-def cached_blocks(x: Tensor) -> list[slice]:
-    """Returns slices of a batch that are small enough for the processor's cache."""
-    step = max(2**18 // max(math.prod(x.shape[1:]), 1), 1)
-    return [slice(start, start + step) for start in range(0, len(x), step)]
-
-
 @serializable
 class Centring(Float32Layer):
     """Crops chips about their targets, or turns profiles round until their power is centred.

@@ -43,11 +43,11 @@ def by_ground_level(chips: Tensor) -> Tensor:
     The level is a mean with bright pixels capped. Like the median it ignores the vehicle and any
     clipping, but it needs no sort and falls between the few grey levels of a dark image.
     """
-    chips, axes = by_peak(chips), sample_axes(chips)
-    level = ops.mean(chips, axis=axes, keepdims=True)
+    own, chips, axes = ops_for(chips), by_peak(chips), sample_axes(chips)
+    level = own.mean(chips, axis=axes, keepdims=True)
     for _ in range(3):
-        level = ops.mean(ops.minimum(chips, 1.5 * level), axis=axes, keepdims=True)
-    return chips / ops.maximum(level, 1e-4)
+        level = own.mean(own.minimum(chips, 1.5 * level), axis=axes, keepdims=True)
+    return chips / own.maximum(level, 1e-4)
 
 
 @serializable

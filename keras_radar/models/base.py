@@ -13,11 +13,11 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 
-from keras_radar.datasets import Split
+from keras_radar.datasets import Split, store
 from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import OptionError, check_choice, check_range
 from keras_radar.layers import Calibration, Centring, Rejection
-from keras_radar.layers.centring import cached_blocks, shifted, target_offsets
+from keras_radar.layers.centring import shifted, target_offsets
 from keras_radar.layers.rejection import Contrast
 from keras_radar.models.batching import check_input_shape, check_inputs, predict_batches
 from keras_radar.models.side_losses import SideLosses
@@ -271,9 +271,12 @@ class RadarModel(SideLosses, keras.Model):
         """Returns how far from the middle it finds each target: `(batch, 1)` or `(batch, 2)`."""
         if self.centring is None:
             return np.zeros((len(x), 1 + is_chip(x.shape[1:])), int)
-        blocks = (x[rows].astype(np.float32, copy=False) for rows in cached_blocks(x))
-        found = [np.stack(target_offsets(block, self.centring.size), axis=1) for block in blocks]
-        return np.concatenate(found).astype(int)
+        size = self.centring.size
+
+        def find(block: np.ndarray) -> np.ndarray:
+            return np.stack(target_offsets(store.as_float32(block), size), axis=1)
+
+        return store.apply(find, x).astype(int)
 
     def centred(self, x: np.ndarray) -> np.ndarray:
         """Returns the samples at their own size, each with what it finds in the middle."""

@@ -11,8 +11,9 @@ from scipy import fft, ndimage, sparse
 
 from keras_radar import signal
 from keras_radar.datasets import store
-from keras_radar.layers.base import magnitudes
+from keras_radar.layers.base import by_peak, magnitudes
 from keras_radar.layers.centring import shifted, target_offsets
+from keras_radar.layers.chips import by_ground_level
 
 NEIGHBOURS = 5
 CANDIDATES = 24
@@ -30,7 +31,7 @@ def outlines(x: np.ndarray, crop_size: int | None = None) -> np.ndarray:
         x: Chips or profiles.
         crop_size: The side of a square that holds a chip's target.
     """
-    x = _by_peak(x)
+    x = by_peak(x).astype(np.float32)
     if is_chip := signal.is_chip(x.shape[1:]):
         side = min(max(crop_size or 0, _CHIP_SIDE), *x.shape[1:3])
         crops = shifted(x, target_offsets(x, side), (side, side))
@@ -44,17 +45,9 @@ def outlines(x: np.ndarray, crop_size: int | None = None) -> np.ndarray:
     return _unit(planes - planes.mean(axis=grid, keepdims=True)).reshape(planes.shape)
 
 
-def _by_peak(x: np.ndarray) -> np.ndarray:
-    peaks = np.abs(x).max(axis=tuple(range(1, x.ndim)), keepdims=True)
-    return (x / np.maximum(peaks, 1e-36)).astype(np.float32)
-
-
 def _target_and_shadow(pixels: np.ndarray) -> np.ndarray:
     """Returns logarithmic pixels where a patch is brighter or darker than the ground, else 0."""
-    level = pixels.mean(axis=(1, 2), keepdims=True)
-    for _ in range(3):
-        level = np.minimum(pixels, 1.5 * level).mean(axis=(1, 2), keepdims=True)
-    pixels = pixels / np.maximum(level, 1e-4)
+    pixels = by_ground_level(pixels)
     local = ndimage.uniform_filter(np.minimum(pixels, 4), 7, axes=(1, 2))
     apart = ndimage.uniform_filter(((local > 1.9) | (local < 0.7)).astype("f4"), 5, axes=(1, 2))
     return np.where(apart > 0.2, np.log((pixels + 0.5) / 1.6), 0)

@@ -22,7 +22,7 @@ from keras_radar.datasets.scenes import SCENE_OPTIONS, Scene, one_channel, open_
 from keras_radar.errors import DataError, DataWarning, OptionError, check_choice
 from keras_radar.evaluation.inference import check_views, single_views
 from keras_radar.evaluation.rejection import answer, unknown_rule
-from keras_radar.evaluation.scoring import class_count
+from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.files import csv_text, json_text
 from keras_radar.models.batching import takes_views
 from keras_radar.models.ensemble import members_of
@@ -232,7 +232,7 @@ class _Finder:
 
     def _answers(self, scene: Scene, centres: np.ndarray) -> Iterator[Row]:
         model = self.model
-        names = getattr(model, "class_names", None) or list(map(str, range(class_count(model))))
+        names = class_names_of(model)
         for start in range(0, len(centres), _AT_ONCE):
             x = check_views(model, self._chips(scene, centres[start : start + _AT_ONCE]))
             answers = answer(model, x, index=single_views(model, len(x)), **self.unknown_rule)

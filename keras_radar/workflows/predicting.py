@@ -14,7 +14,7 @@ from keras_radar.datasets.custom.inputs import read_array
 from keras_radar.datasets.registry import Source
 from keras_radar.errors import DataError, OptionError
 from keras_radar.evaluation.rejection import Answers, answer, unknown_rule
-from keras_radar.evaluation.scoring import class_count, fuse_views
+from keras_radar.evaluation.scoring import class_names_of, fuse_views
 from keras_radar.layers.chips import check_chip_size
 from keras_radar.models.batching import check_inputs, takes_views
 from keras_radar.runs.sources import ModelSource, load_model, recorded_reading, training_dataset
@@ -94,7 +94,7 @@ def predict_in_batches(
     if confidence is not None and not running:
         raise OptionError("--confidence decides a running answer. Give --running too.")
     model = load_model(source, shape=inputs.shape[1:] if isinstance(inputs, np.ndarray) else None)
-    names = getattr(model, "class_names", None) or list(map(str, range(class_count(model))))
+    names = class_names_of(model)
     respond = functools.partial(answer, model, **unknown_rule(model, unknown, reject_rate))
     if trained_on := getattr(model, "trained_on", None):
         log.info("The model was trained on %s.", trained_on)
