@@ -138,7 +138,7 @@ def _attention(done: _Results) -> Figures:
 
 FIGURES: dict[str, Callable[[_Results], Figures]] = {
     "accuracy": lambda done: done.intervals("%", "Accuracy (%)"),
-    "difference": lambda done: done.intervals("points", "Gain from the attention loss (points)"),
+    "difference": lambda done: done.intervals("points", "Gain in accuracy (points)"),
     "confusion": _confusion,
     "stages": _stages,
     "tsne": _tsne,

@@ -1,6 +1,8 @@
 """The experiments of Gao et al., Remote Sensing 16(17), 3135, 2024. Figures are in per cent."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from keras_radar.datasets.afrl_hrrp import CLASS_NAMES
 from keras_radar.experiments.declarations import Entry, Experiment, Setup, Table
@@ -63,13 +65,21 @@ _TABLE_8 = {
 }
 
 _ITAVIT = Setup("itavit")
+_NO_LOSS, _NO_PPL = {"attention_weight": 0.0}, {"ppl_dim": 0}
 
 
 def _with_and_without(
-    row: str, setup: Setup, published: tuple = (None,) * 3, metric: str = "accuracy"
+    row: str,
+    setup: Setup,
+    published: Sequence[float | None] = (None,) * 3,
+    metric: str = "accuracy",
+    *,
+    removal: Mapping[str, Any] = _NO_LOSS,
+    heading: str = WITH,
 ) -> list[Entry]:
-    without = dataclasses.replace(setup, options={"attention_weight": 0.0})
-    columns = {WITH: {setup: 1}, WITHOUT: {without: 1}, "Difference": {setup: 1, without: -1}}
+    """Returns a setup's figure, that with the options `removal`, and their difference."""
+    without = dataclasses.replace(setup, options={**setup.options, **removal})
+    columns = {heading: {setup: 1}, WITHOUT: {without: 1}, "Difference": {setup: 1, without: -1}}
     return [
         Entry(row, column, setups, figure, metric)
         for (column, setups), figure in zip(columns.items(), published, strict=True)
@@ -100,16 +110,17 @@ def _comparison() -> Table:
     return Table("Table 4: accuracy by method", "Method", entries)
 
 
+def _ppl_row(row: str, features: str, full: float, bare: float, heading: str) -> list[Entry]:
+    setup, published = Setup("itavit", options={"features": features}), (full, bare)
+    return _with_and_without(
+        row, setup, (*published, round(full - bare, 2)), removal=_NO_PPL, heading=heading
+    )
+
+
 def _features() -> Table:
     entries = []
-    for name, (features, with_ppl, without) in _TABLE_5.items():
-        full = Setup("itavit", options={"features": features})
-        bare = Setup("itavit", options={"features": features, "ppl_dim": 0})
-        entries += [
-            Entry(name, "With the PPL", {full: 1}, with_ppl),
-            Entry(name, "Without", {bare: 1}, without),
-            Entry(name, "Difference", {full: 1, bare: -1}, round(with_ppl - without, 2)),
-        ]
+    for name, published in _TABLE_5.items():
+        entries += _ppl_row(name, *published, heading="With the PPL")
     return Table("Table 5: accuracy by feature set", "Features", entries)
 
 
@@ -139,6 +150,12 @@ def _clutter() -> Table:
     return Table("Table 8: accuracy in clutter at 10 dB", "Clutter", entries)
 
 
+def _ablation() -> Table:
+    entries = _with_and_without("Attention loss", _ITAVIT, _TABLE_6[20], heading="With")
+    entries += _ppl_row("PPL", *_TABLE_5["Amplitude + Pauli"], heading="With")
+    return Table("Accuracy with and without each part", "Part", entries)
+
+
 def _attention() -> Table:
     entries = _with_and_without("Accuracy", _ITAVIT, _TABLE_6[20])
     entries += _with_and_without("Correlation with the span", _ITAVIT, metric="span_correlation")
@@ -146,6 +163,13 @@ def _attention() -> Table:
 
 
 EXPERIMENTS = {
+    "itavit-ablation": Experiment(
+        "With and without the attention loss, and the PPL",
+        "Tables 5, 6",
+        "profiles",
+        [_ablation()],
+        ["difference"],
+    ),
     "itavit-confusion": Experiment(
         "Confusion matrix and t-SNE",
         "Table 3, Figure 6",

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from keras_radar.errors import OptionError, check_range
-from keras_radar.layers.base import Shape, serializable
+from keras_radar.layers.base import Shape, dense, serializable
 from keras_radar.layers.shortcuts import NORM_EPSILON, normed_dense
 from keras_radar.polarimetry.pairs import Tensor
 
@@ -35,6 +35,7 @@ class SelfAttention(keras.layers.Layer):
         penalty_weight: Lambda of equation 21.
         pre_norm: Whether the tokens first pass a layer normalisation.
         first_only: Whether to return the first token alone, `(batch, 1, width)`.
+        kernel_stddev: The spread of Gaussian initial kernels, or `None` for Glorot's.
 
     Attributes:
         penalty: The unweighted penalty of the latest call, which models show as a metric.
@@ -48,6 +49,7 @@ class SelfAttention(keras.layers.Layer):
         penalty_weight: float = 0.0,
         pre_norm: bool = False,
         first_only: bool = False,
+        kernel_stddev: float | None = None,
         **kwargs: Any,
     ) -> None:
         # Without autocast the target stays in float32 under mixed precision.
@@ -56,7 +58,7 @@ class SelfAttention(keras.layers.Layer):
         check_range("dropout", dropout, 0, 0.99)
         check_range("penalty_weight", penalty_weight, 0)
         self.num_heads, self.first_only = num_heads, first_only
-        self.initial_weight = penalty_weight
+        self.initial_weight, self.kernel_stddev = penalty_weight, kernel_stddev
         self.dropout = keras.layers.Dropout(dropout, dtype=self.dtype_policy)
         self.norm = None
         if pre_norm:
@@ -70,8 +72,10 @@ class SelfAttention(keras.layers.Layer):
         width = tokens_shape[-1]
         if width % self.num_heads:
             raise OptionError(f"num_heads ({self.num_heads}) must divide hidden_dim ({width}).")
-        self.qkv = keras.layers.Dense(3 * width, dtype=self.dtype_policy, name="qkv")
-        self.projection = keras.layers.Dense(width, dtype=self.dtype_policy, name="projection")
+        self.qkv = dense(3 * width, self.kernel_stddev, dtype=self.dtype_policy, name="qkv")
+        self.projection = dense(
+            width, self.kernel_stddev, dtype=self.dtype_policy, name="projection"
+        )
         for layer in filter(None, (self.norm, self.qkv, self.projection)):
             layer.build(tokens_shape)
         self.penalised = target_shape is not None

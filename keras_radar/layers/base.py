@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_radar.errors import check_range
 from keras_radar.polarimetry.pairs import TINY, Tensor, ops_for
 from keras_radar.signal.power import SPAN_WEIGHTS, holds_pairs
 
@@ -34,6 +35,14 @@ def magnitudes(x: Tensor) -> Tensor:
         weights = SPAN_WEIGHTS.astype("float32") if x.shape[-2] == 3 else 1.0
         power = own.sum(power * own.convert_to_tensor(weights, "float32"), axis=-1)
     return own.sqrt(power)
+
+
+def dense(units: int, kernel_stddev: float | None, **kwargs: Any) -> keras.layers.Dense:
+    """Returns a dense layer whose kernel starts Gaussian with this spread, or else as Glorot's."""
+    if kernel_stddev is not None:
+        check_range("kernel_stddev", kernel_stddev, 0)
+        kwargs["kernel_initializer"] = keras.initializers.RandomNormal(stddev=kernel_stddev)
+    return keras.layers.Dense(units, **kwargs)
 
 
 class Float32Layer(keras.layers.Layer):

@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_radar.errors import check_choice, check_range
 from keras_radar.layers.attention import SelfAttention
-from keras_radar.layers.base import Shape, serializable
+from keras_radar.layers.base import Shape, dense, serializable
 from keras_radar.layers.shortcuts import NORM_EPSILON, gelu, normed_dense
 from keras_radar.polarimetry.pairs import Tensor
 
@@ -25,6 +25,7 @@ class EncoderBlock(keras.layers.Layer):
         penalty_weight: The weight of the attention penalty, if a target is given.
         pool: `"mean"` returns the average token and `"first"` the class token, as
             `(batch, width)`. That equals pooling afterwards, and skips work that pooling discards.
+        kernel_stddev: The spread of Gaussian initial kernels, or `None` for Glorot's.
     """
 
     def __init__(
@@ -35,13 +36,14 @@ class EncoderBlock(keras.layers.Layer):
         dropout: float = 0.0,
         penalty_weight: float = 0.0,
         pool: str | None = None,
+        kernel_stddev: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "autocast": False})
         check_range("mlp_dim", mlp_dim, 1, whole=True)
         if pool is not None:
             check_choice("pool", pool, ("mean", "first"))
-        self.mlp_dim, self.pool = mlp_dim, pool
+        self.mlp_dim, self.pool, self.kernel_stddev = mlp_dim, pool, kernel_stddev
         policy = self.dtype_policy
         self.attention = SelfAttention(
             num_heads,
@@ -49,17 +51,20 @@ class EncoderBlock(keras.layers.Layer):
             penalty_weight=penalty_weight,
             pre_norm=True,
             first_only=pool == "first",
+            kernel_stddev=kernel_stddev,
             dtype=policy,
         )
         self.mlp_norm = keras.layers.LayerNormalization(epsilon=NORM_EPSILON, dtype=policy)
-        self.expand = keras.layers.Dense(mlp_dim, dtype=policy, name="expand")
+        self.expand = dense(mlp_dim, kernel_stddev, dtype=policy, name="expand")
         self.dropout = keras.layers.Dropout(dropout, dtype=policy)
 
     def build(self, tokens_shape: Shape, target_shape: Shape | None = None) -> None:
         self.attention.build(tokens_shape, target_shape)
         for layer in (self.mlp_norm, self.expand):
             layer.build((None, tokens_shape[-1]) if self.pool == "first" else tokens_shape)
-        self.reduce = keras.layers.Dense(tokens_shape[-1], dtype=self.dtype_policy, name="reduce")
+        self.reduce = dense(
+            tokens_shape[-1], self.kernel_stddev, dtype=self.dtype_policy, name="reduce"
+        )
         self.reduce.build((None, self.mlp_dim))
 
     def call(

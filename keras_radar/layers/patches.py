@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from keras_radar.errors import check_range
-from keras_radar.layers.base import Shape, serializable
+from keras_radar.layers.base import Shape, dense, serializable
 from keras_radar.polarimetry.pairs import Tensor
 
 
@@ -72,15 +72,18 @@ class PatchEmbedding(keras.layers.Layer):
         patch_size: The cells, or the rows and columns, of a patch. An input that it doesn't divide
             is padded with zeros at the far end.
         hidden_dim: The width of a token.
+        kernel_stddev: The spread of Gaussian initial kernels, or `None` for Glorot's.
     """
 
-    def __init__(self, patch_size: int, hidden_dim: int, **kwargs: Any) -> None:
+    def __init__(
+        self, patch_size: int, hidden_dim: int, *, kernel_stddev: float | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         check_range("patch_size", patch_size, 1, whole=True)
         check_range("hidden_dim", hidden_dim, 1, whole=True)
         self.patch_size, self.hidden_dim = patch_size, hidden_dim
         self.input_spec = keras.InputSpec(min_ndim=3, max_ndim=4)
-        self.projection = keras.layers.Dense(hidden_dim, dtype=self.dtype_policy)
+        self.projection = dense(hidden_dim, kernel_stddev, dtype=self.dtype_policy)
 
     def build(self, input_shape: Shape) -> None:
         check_range("patch_size", self.patch_size, 1, min(input_shape[1:-1]), whole=True)

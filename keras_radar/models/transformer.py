@@ -15,6 +15,7 @@ def encode(
     pool: str | None = None,
     target: Tensor | None = None,
     penalty_weight: float = 0.0,
+    kernel_stddev: float | None = None,
 ) -> tuple[Tensor, list[Tensor]]:
     """Returns the encoded tokens, and each layer's scores.
 
@@ -30,6 +31,7 @@ def encode(
             dropout=dropout,
             penalty_weight=penalty_weight,
             pool=pool if last else None,
+            kernel_stddev=kernel_stddev,
             name=f"encoder_{index}",
         )
         tokens, scores = block(tokens, target) if last and target is not None else block(tokens)

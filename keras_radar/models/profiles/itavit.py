@@ -19,6 +19,7 @@ _OURS: dict[str, Any] = {
     "ppl_kernel_size": 3,
     "patch_size": 12,
     "position_stddev": 0.5,
+    "kernel_stddev": None,
     "num_layers": 3,
     "attention_weight": 30.0,
     "span_exponent": 0.5,
@@ -44,6 +45,8 @@ class ITAViT(RadarModel):
         ppl_kernel_size: The cells that this layer sees at once.
         patch_size: The cells per patch. A last, partial patch is padded with zeros.
         position_stddev: The spread of the learned positions' initial values.
+        kernel_stddev: The spread of the Gaussian initial kernels of the patch embedding and the
+            encoder, as in Hugging Face's ViT, which the paper used. `None` gives Glorot's.
         hidden_dim: The width of a token.
         num_heads: The attention heads per layer.
         num_layers: The encoder layers.
@@ -87,6 +90,7 @@ class ITAViT(RadarModel):
         ppl_kernel_size: int = 1,
         patch_size: int = 6,
         position_stddev: float = 0.02,
+        kernel_stddev: float | None = 0.02,
         hidden_dim: int = 128,
         num_heads: int = 4,
         num_layers: int = 2,
@@ -104,7 +108,7 @@ class ITAViT(RadarModel):
             x = standardised(x)
         if ppl_dim:
             x = layers.PPL(ppl_dim, kernel_size=ppl_kernel_size)(x)
-        x = layers.PatchEmbedding(patch_size, hidden_dim)(x)
+        x = layers.PatchEmbedding(patch_size, hidden_dim, kernel_stddev=kernel_stddev)(x)
         x = layers.PositionEmbedding(stddev=position_stddev)(x)
         x, scores = encode(
             x,
@@ -115,6 +119,7 @@ class ITAViT(RadarModel):
             pool="mean",
             target=layers.PatchSpan(patch_size, exponent=span_exponent)(profiles),
             penalty_weight=attention_weight,
+            kernel_stddev=kernel_stddev,
         )
         embedding = layer_norm(x)
         super().__init__(
