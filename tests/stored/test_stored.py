@@ -135,7 +135,7 @@ def test_a_stopped_job_goes_on_to_the_old_result(stored, expected, data, job, fo
         data=data,
         out=out,
         progress=lambda task, done, _: shares.setdefault(task, done),
-        **expected[job],
+        **expected[job] | {"kernel_stddev": None},  # The changelog's upgrade step.
     )
     assert next(iter(shares.values())) > 0.6
     close(load_model(out).predict_on_batch(data.test.x), expected[folder], atol=1e-3)

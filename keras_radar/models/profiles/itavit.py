@@ -19,7 +19,6 @@ _OURS: dict[str, Any] = {
     "ppl_kernel_size": 3,
     "patch_size": 12,
     "position_stddev": 0.5,
-    "kernel_stddev": None,
     "num_layers": 3,
     "attention_weight": 30.0,
     "span_exponent": 0.5,
@@ -45,8 +44,8 @@ class ITAViT(RadarModel):
         ppl_kernel_size: The cells that this layer sees at once.
         patch_size: The cells per patch. A last, partial patch is padded with zeros.
         position_stddev: The spread of the learned positions' initial values.
-        kernel_stddev: The spread of the Gaussian initial kernels of the patch embedding and the
-            encoder, as in Hugging Face's ViT, which the paper used. `None` gives Glorot's.
+        kernel_stddev: The spread of Gaussian initial kernels in the patch embedding and the
+            encoder, or `None` for Glorot's. The `paper` recipe has 0.02, as Hugging Face's ViT.
         hidden_dim: The width of a token.
         num_heads: The attention heads per layer.
         num_layers: The encoder layers.
@@ -74,7 +73,12 @@ class ITAViT(RadarModel):
         "quick": profile_recipe("quick").with_options(
             epochs=14, ppl_dim=32, hidden_dim=64, mlp_dim=128, **_OURS
         ),
-        "paper": Recipe(epochs=2000, learning_rate=5e-4, class_weight=None),
+        "paper": Recipe(
+            epochs=2000,
+            learning_rate=5e-4,
+            class_weight=None,
+            model_options={"kernel_stddev": 0.02},
+        ),
     }
 
     def __init__(
@@ -90,7 +94,7 @@ class ITAViT(RadarModel):
         ppl_kernel_size: int = 1,
         patch_size: int = 6,
         position_stddev: float = 0.02,
-        kernel_stddev: float | None = 0.02,
+        kernel_stddev: float | None = None,
         hidden_dim: int = 128,
         num_heads: int = 4,
         num_layers: int = 2,
