@@ -20,8 +20,8 @@ from keras_radar.runs.folders import settings_hash
 class Planned(NamedTuple):
     """A run configuration, and all that its results depend on, named alike on any machine.
 
-    In `settings`, options at their default, or as in the paper, are left out, and `keeps` names what is stored besides
-    the scores.
+    In `settings`, options at their default or as in the paper are left out, and `keeps` names what
+    is stored besides the scores.
     """
 
     configuration: RunConfiguration
@@ -51,7 +51,7 @@ def plan_setup(setup: Setup, spec: DataSpec, budget: Budget, seed: int) -> Plann
     takes, name = "chips" if data.has_chips else "profiles", one.recipe_name
     epochs = budget.epochs_for(setup.model, name, takes, one.recipe.epochs_for(len(data.train)))
     recipe = one.recipe if one.model.is_classical else one.recipe.with_options(epochs=epochs)
-    papers = one.model.recipes[name].model_options if name == "paper" else {}
+    papers = one.model.recipes(data)[name].model_options if name == "paper" else {}
     changed = _changed(recipe.model_options, one.model.defaults | dict(papers))
 
     keeps = []
