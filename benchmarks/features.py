@@ -4,13 +4,11 @@ The cases are in `features.toml`. This process stays small, since a child's peak
 its parent's.
 """
 
-import json
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,53 +21,51 @@ from keras_radar.errors import OptionError, check_choice
 CASES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 SIZES = (53, 51_721)
 
-_MOST_RUNS, _ENOUGH_SECONDS = 4, 4.0
 _PROGRAMS = ("keras-radar", "tfds")
 _NARROW = " ".join(f"--set {name}={value}" for name, value in inputs.NARROW.items())
 _SCRIPT = """
-import gc, json, time
+import gc, time
 from pathlib import Path
 import numpy as np
 import keras_radar as kr
 from benchmarks import inputs, plain
 n = {n}
 {setup}
-_before = time.perf_counter(), time.process_time()
+_before = time.process_time()
 {code}
-_after = time.perf_counter(), time.process_time()
-Path("call.json").write_text(json.dumps(np.subtract(_after, _before).tolist()))
+Path("seconds.txt").write_text(str(time.process_time() - _before))
 gc.freeze()  # As our commands do: it saves a second at exit.
 """
 
 
 class _Cost(NamedTuple):
-    """Seconds by the clock and on the processor: of the whole process, and of a timed call."""
+    """CPU seconds, of the whole process and of any timed call in it, and the peak of memory."""
 
-    process: Sequence[float]
-    call: Sequence[float] | None
+    process: float
+    call: float | None
     peak_mb: float
 
 
 def measure(
     names: Sequence[str] = (), *, small: bool = False, mstar: Path | None = None
-) -> list[dict[str, Any]]:
-    """Runs each interface of each feature, and its baseline, in fresh processes.
+) -> Iterator[dict[str, Any]]:
+    """Runs each interface of each feature, and its baseline, once, in a fresh process on one core.
 
     Args:
         names: The features. By default all, but those that need `mstar` only if it is given.
         small: Leaves the large sizes out.
         mstar: The folder of MSTAR's discs, with chips as images.
 
-    Returns:
-        A row per feature, size, backend and interface: `seconds`, `cpu_seconds` and `peak_mb`,
-        the same of the baseline, and the `speedup` over it. A case that fails has its `error`.
+    Yields:
+        A row per feature, size, backend and interface: `cpu_seconds` (user and system) and
+        `peak_mb`, the same of the baseline, and the `speedup` over it. A case that fails has its
+        `error`.
     """
     possible = [name for name in CASES if mstar or "discs" not in CASES[name].get("needs", ())]
     for name in names:
         check_choice("feature", name, CASES)
         if name not in possible:
             raise OptionError(f"The feature {name} needs --mstar.")
-    rows = []
     with tempfile.TemporaryDirectory() as store:
         if mstar:
             Path(store, "discs").symlink_to(mstar.resolve(strict=True))
@@ -77,8 +73,7 @@ def measure(
             for n in CASES[name].get("sizes", SIZES)[: 1 if small else None]:
                 for row in _rows(name, n, Path(store)):
                     print(*row.values(), file=sys.stderr)
-                    rows.append(row)
-    return rows
+                    yield row
 
 
 def _rows(name: str, n: int, store: Path) -> Iterator[dict[str, Any]]:
@@ -91,23 +86,21 @@ def _rows(name: str, n: int, store: Path) -> Iterator[dict[str, Any]]:
             try:
                 files = {need: _input(need, n, store, default) for need in case.get("needs", ())}
                 shared = case.get("setup", ""), n, files, backend
-                baseline = baseline or _fastest(case["baseline"], *shared)
-                yield row | _compared(_fastest(code, *shared), baseline) | {"error": None}
+                baseline = baseline or _run(case["baseline"], *shared)
+                yield row | _compared(_run(code, *shared), baseline) | {"error": None}
             except subprocess.CalledProcessError as error:
                 last = error.output.strip().rpartition("\n")[2]
                 yield row | dict.fromkeys(_COLUMNS) | {"error": f"Exit {error.returncode}: {last}"}
 
 
-_FIGURES = ("seconds", "cpu_seconds", "peak_mb")
+_FIGURES = ("cpu_seconds", "peak_mb")
 _COLUMNS = (*_FIGURES, *(f"baseline_{name}" for name in _FIGURES), "speedup")
 
 
 def _compared(ours: _Cost, baseline: _Cost) -> dict[str, float]:
     """A command is timed from start to exit, and then so is its baseline."""
-    (own, own_cpu), (other, other_cpu) = (
-        (ours.call and cost.call) or cost.process for cost in (ours, baseline)
-    )
-    figures = own, own_cpu, ours.peak_mb, other, other_cpu, baseline.peak_mb, other / own
+    own, other = ((ours.call and cost.call) or cost.process for cost in (ours, baseline))
+    figures = own, ours.peak_mb, other, baseline.peak_mb, other / own
     return {name: float(f"{value:.3g}") for name, value in zip(_COLUMNS, figures, strict=True)}
 
 
@@ -120,14 +113,6 @@ def _input(name: str, n: int, store: Path, backend: str) -> Path:
         paths = [str(path), *(str(_input(need, n, store, backend)) for need in needs)]
         _run(f"inputs.{maker.__name__}(n, *map(Path, {paths}))", "", n, {}, backend)
     return path
-
-
-def _fastest(*case: Any) -> _Cost:
-    """Repeats short cases: a virtual machine can be slow to hand out memory at the first try."""
-    costs = [_run(*case)]
-    while len(costs) < _MOST_RUNS and sum(cost.process[0] for cost in costs) < _ENOUGH_SECONDS:
-        costs.append(_run(*case))
-    return min(costs, key=lambda cost: (cost.call or cost.process)[0])
 
 
 def _run(code: str, setup: str, n: int, files: dict[str, Path], backend: str) -> _Cost:
@@ -143,20 +128,22 @@ def _run(code: str, setup: str, n: int, files: dict[str, Path], backend: str) ->
         environment = os.environ | {
             "KERAS_BACKEND": backend,
             "CUDA_VISIBLE_DEVICES": "-1",
+            "OMP_NUM_THREADS": "1",
             "XDG_CACHE_HOME": folder,
             "PYTHONDONTWRITEBYTECODE": "",  # An installed package has its bytecode.
             "PYTHONPATH": str(Path(__file__).parents[1]),
         }
-        started = time.perf_counter()
         child = subprocess.Popen(
             command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors
         )
+        if sys.platform == "linux":  # On more cores, threads that wait would count as CPU time.
+            os.sched_setaffinity(child.pid, [min(os.sched_getaffinity(0))])
         _, status, usage = os.wait4(child.pid, 0)
-        process = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode:
             errors.seek(0)
             raise subprocess.CalledProcessError(child.returncode, command, errors.read())
-        call = Path(folder, "call.json")
+        timed = Path(folder, "seconds.txt")
+        call = float(timed.read_text()) if timed.exists() else None
         peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-        return _Cost(process, json.loads(call.read_bytes()) if call.exists() else None, peak_mb)
+        return _Cost(usage.ru_utime + usage.ru_stime, call, peak_mb)

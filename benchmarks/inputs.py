@@ -1,5 +1,7 @@
 """Made-up inputs for `features.toml`, in sizes that nothing is tuned to."""
 
+import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,41 @@ def write_npz(n: int, path: Path) -> None:
 def write_npy(n: int, path: Path) -> None:
     """Writes profiles without labels."""
     np.save(path, profiles(n)[0])
+
+
+def write_chips(n: int, path: Path) -> None:
+    """Writes chips without labels."""
+    np.save(path, chips(n)[..., None])
+
+
+def write_hdf5(n: int, path: Path) -> None:
+    """Writes complex profiles, their labels, and their recordings of about 50 samples."""
+    import h5py
+
+    with h5py.File(path, "w") as file:
+        recordings = np.arange(n) // min(50 * CLASSES, n // 5) * CLASSES + _labels(n)
+        file.update(hrrp=profiles(n)[1], label=_labels(n), recording=recordings)
+
+
+def write_tiffs(n: int, path: Path) -> None:
+    """Writes float32 chips in two channels, with their label and recording in their names."""
+    import tifffile
+
+    path.mkdir()
+    for index, label in enumerate(_labels(n)):
+        chip = np.random.default_rng(index).random((*CHIP_SHAPE, 2), np.float32)
+        name = f"class{label}_pass{label}{index // CLASSES % 10}_{index}.tif"
+        tifffile.imwrite(path / name, chip, photometric="minisblack", planarconfig="contig")
+
+
+def _sweeps(s: np.ndarray) -> dict[str, Any]:
+    sweeps = np.fft.fft(np.fft.ifftshift(s, axes=1), axis=1)
+    return {"sweeps": sweeps, "label": _labels(len(s)), "freq": np.linspace(9e9, 1e10, s.shape[1])}
+
+
+def write_sweeps(n: int, path: Path) -> None:
+    """Writes the sweeps whose range profiles are `profiles`."""
+    np.savez(path, **_sweeps(profiles(n)[1]))
 
 
 def write_mat(n: int, path: Path) -> None:
@@ -133,20 +170,72 @@ def write_model(n: int, path: Path) -> None:
     model.save(path)
 
 
+def _write_trained(model: Any, path: Path, arrays: dict[str, Any], **options: Any) -> None:
+    np.savez("data.npz", **arrays)
+    data = keras_radar.datasets.load("custom", "data.npz", frequencies="freq")
+    run = keras_radar.train(model, data, recipe="quick", epochs=1, out="run", **options)
+    shutil.copy(run.folder / "model.keras", path)
+
+
+def write_trained_model(n: int, path: Path) -> None:
+    """Writes a narrow ITAViT, trained from sweeps, that centres and can answer "unknown"."""
+    _write_trained("itavit", path, _sweeps(profiles(2000)[1]), patch_size=6, **NARROW)
+
+
+def write_long_model(n: int, path: Path) -> None:
+    """As `write_trained_model`, from a few sweeps of `n` frequencies."""
+    s = np.pad(profiles(150)[1], [(0, 0), (0, n - CELLS), (0, 0)])
+    _write_trained("itavit", path, _sweeps(s), patch_size=6 * n // CELLS, **NARROW)
+
+
+def write_torch_model(n: int, path: Path) -> None:
+    """Writes the torch module of `own_torch.py`, trained."""
+    os.environ["KERAS_BACKEND"] = "torch"
+    from benchmarks.own_torch import Network
+
+    _write_trained(Network, path, _sweeps(profiles(2000)[1]))
+
+
+def copy_source(n: int, path: Path) -> None:
+    """Copies the file of this name from `benchmarks/`."""
+    shutil.copy(Path(__file__).with_name(path.name), path)
+
+
 def write_wide_model(n: int, path: Path) -> None:
     """Writes an untrained ITAViT whose tokens have the width `n`."""
     itavit(hidden_dim=n, mlp_dim=3 * n).save(path)
 
 
-def write_exports(n: int, path: Path, model: Path) -> None:
+def write_exports(n: int, path: Path, model: Path | str) -> None:
     """Writes the model in each format."""
     for name in ("model", "model.onnx", "model.tflite"):
         keras_radar.export(model, path / name)
 
 
+def write_sweep_exports(n: int, path: Path, model: Path) -> None:
+    """As `write_exports`, for raw sweeps."""
+    for name in ("model", "model.onnx", "model.tflite"):
+        keras_radar.export(model, path / name, sweeps=True)
+
+
+def write_chip_exports(n: int, path: Path) -> None:
+    """Writes the preset `sarnet_mstar` in each format."""
+    write_exports(n, path, "sarnet_mstar")
+
+
+def write_torch_export(n: int, path: Path, model: Path) -> None:
+    """Writes a torch module's model as ONNX."""
+    os.environ["KERAS_BACKEND"] = "torch"
+    keras_radar.export(model, path)
+
+
 MAKERS: dict[str, tuple[Callable[..., None], *tuple[str, ...]]] = {
     "profiles.npz": (write_npz,),
     "samples.npy": (write_npy,),
+    "chips.npy": (write_chips,),
+    "profiles.h5": (write_hdf5,),
+    "tiffs": (write_tiffs,),
+    "sweeps.npz": (write_sweeps,),
     "profiles.mat": (write_mat,),
     "profiles.csv": (write_csv,),
     "chip.jpg": (write_chip,),
@@ -159,7 +248,28 @@ MAKERS: dict[str, tuple[Callable[..., None], *tuple[str, ...]]] = {
     "model.keras": (write_model,),
     "wide.keras": (write_wide_model,),
     "exports": (write_exports, "model.keras"),
+    "trained.keras": (write_trained_model,),
+    "trained_exports": (write_exports, "trained.keras"),
+    "sweep_exports": (write_sweep_exports, "trained.keras"),
+    "chip_exports": (write_chip_exports,),
+    "long.keras": (write_long_model,),
+    "own_keras.py": (copy_source,),
+    "own_torch.py": (copy_source,),
+    "torch.keras": (write_torch_model,),
+    "torch.onnx": (write_torch_export, "torch.keras"),
 }
 """Each input's maker, and the other inputs that it takes after the size and the path."""
 
-OF_ONE_SIZE = ("discs", "grid.toml", "model.keras", "exports")
+OF_ONE_SIZE = (
+    "discs",
+    "grid.toml",
+    "model.keras",
+    "exports",
+    "trained.keras",
+    "trained_exports",
+    "sweep_exports",
+    "chip_exports",
+    "torch.keras",
+    "torch.onnx",
+)
+"""The inputs that are the same at every size."""

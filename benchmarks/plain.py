@@ -66,6 +66,44 @@ def read_csv(path: str) -> list[np.ndarray]:
     return _split(rows[:, :-1], rows[:, -1].astype(int))
 
 
+def read_hdf5(path: str) -> list[np.ndarray]:
+    """Returns complex profiles and labels, split by their recordings."""
+    import h5py
+
+    with h5py.File(path) as file:
+        s, y, is_test = file["hrrp"][:], file["label"][:], file["recording"][:] // 5 % 5 == 0
+    return [s[~is_test], y[~is_test], s[is_test], y[is_test]]
+
+
+def read_tiffs(root: str) -> list[np.ndarray]:
+    """Returns chips and the labels in their names, split at random."""
+    import tifffile
+
+    files = sorted(Path(root).iterdir())
+    labels = np.unique([file.name.partition("_")[0] for file in files], return_inverse=True)[1]
+    return _split(np.array([tifffile.imread(file) for file in files]), labels)
+
+
+def compress(path: str) -> np.ndarray:
+    """Returns the range profiles of a file's sweeps, as pairs."""
+    s = np.fft.fftshift(np.fft.ifft(np.load(path)["sweeps"], axis=1), axes=1)
+    return np.stack([s.real, s.imag], axis=-1)
+
+
+def read_sweeps(path: str) -> list[np.ndarray]:
+    """Returns range profiles and labels, split at random."""
+    return _split(compress(path), np.load(path)["label"])
+
+
+def resample(chips: np.ndarray, factor: float) -> np.ndarray:
+    """Enlarges chips by Pillow's Lanczos filter."""
+    from PIL import Image
+
+    size = round(chips.shape[2] * factor), round(chips.shape[1] * factor)
+    each = (Image.fromarray(chip[..., 0]).resize(size, Image.Resampling.LANCZOS) for chip in chips)
+    return np.array([np.asarray(image) for image in each])[..., None]
+
+
 def write_records(root: str) -> None:
     """Writes the chips' range profiles and labels as TFRecord files."""
     import tensorflow as tf
@@ -219,8 +257,40 @@ def load(path: str | Path, *, called: bool = False) -> Any:
 
     model = keras.saving.load_model(path, compile=False)
     if called:
-        model(inputs.profiles(1)[0])
+        model(np.ones((1, *model.input_shape[1:]), np.float32))
     return model
+
+
+def preset(name: str) -> Path:
+    """Returns a preset's file."""
+    return Path(keras_radar.__file__).parent / f"models/weights/{name}.keras"
+
+
+def run_onnx(path: str, x: np.ndarray) -> list[Any]:
+    """Runs an ONNX file, a batch at a time."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    return [session.run(None, {session.get_inputs()[0].name: part}) for part in batches(x)]
+
+
+def run_litert(path: str, x: np.ndarray) -> list[Any]:
+    """As `run_onnx`, for LiteRT."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    run = Interpreter(path, num_threads=1).get_signature_runner()
+    (name,) = run.get_input_details()
+    return [run(**{name: part}) for part in batches(x)]
+
+
+def run_saved_model(path: str, x: np.ndarray) -> list[Any]:
+    """As `run_onnx`, for a SavedModel."""
+    import tensorflow as tf
+
+    model = tf.saved_model.load(path)
+    return [model.serve(part) for part in batches(x)]
 
 
 def predict(model: str | Path, x: np.ndarray) -> np.ndarray:
@@ -230,9 +300,14 @@ def predict(model: str | Path, x: np.ndarray) -> np.ndarray:
 
 def predict_files(files: Sequence[str | Path]) -> None:
     """Prints each image's class, by the preset `lvit_mstar`."""
-    preset = Path(keras_radar.__file__).parent / "models/weights/lvit_mstar.keras"
-    for file, scores in zip(files, predict(preset, read_images(files)), strict=True):
+    for file, scores in zip(files, predict(preset("lvit_mstar"), read_images(files)), strict=True):
         print(file, scores.argmax(), scores.max(), sep=",")
+
+
+def predict_running(model: str, x: np.ndarray) -> None:
+    """Prints the class of the mean logarithm of the probabilities so far, after each sample."""
+    for total in np.log(predict(model, x) + 1e-30).cumsum(axis=0):
+        print(total.argmax())
 
 
 def _fit(x: np.ndarray, y: np.ndarray, learning_rate: float) -> Any:
@@ -251,6 +326,72 @@ def train(path: str, learning_rate: float = 5e-4) -> None:
     model = _fit(data["x_train"], data["y_train"], learning_rate)
     model.evaluate(data["x_test"], data["y_test"], _BATCH_SIZE, verbose=0)
     model.save("out.keras")
+
+
+def _module() -> Any:
+    from benchmarks.own_torch import Network
+
+    return Network((inputs.CELLS, 3, 2), inputs.CLASSES)
+
+
+def predict_torch(x: np.ndarray, network: Any = None) -> np.ndarray:
+    """Returns the probabilities of the module in `own_torch.py`, by default untrained."""
+    import torch
+
+    network = (network or _module()).eval()
+    with torch.inference_mode():
+        return torch.cat(
+            [network(torch.from_numpy(part)).softmax(1) for part in batches(x)]
+        ).numpy()
+
+
+def train_torch(path: str) -> None:
+    """As `train`, for that module in PyTorch alone."""
+    import torch
+
+    data, network = dict(np.load(path)), _module()
+    x, y = torch.from_numpy(data["x_train"]), torch.from_numpy(data["y_train"])
+    optimizer = torch.optim.AdamW(network.parameters())
+    for batch in torch.randperm(len(x)).split(_BATCH_SIZE):
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(network(x[batch]), y[batch]).backward()
+        optimizer.step()
+    print(np.mean(predict_torch(data["x_test"], network).argmax(axis=1) == data["y_test"]))
+    torch.save(network.state_dict(), "out.pt")
+
+
+def export_torch() -> None:
+    """Writes that module as ONNX, by PyTorch's exporter."""
+    import torch
+
+    example = torch.from_numpy(inputs.profiles(2)[0])
+    torch.onnx.export(_module().eval(), (example,), "out.onnx", dynamic_shapes=({0: "batch"},))
+
+
+def compare(path: str, repeats: int) -> None:
+    """Fits `own_keras.py`'s networks for an epoch a seed, and scores them, also in noise."""
+    import keras
+    from matplotlib.figure import Figure
+    from scipy.stats import ttest_rel
+
+    from benchmarks import own_keras
+
+    data, axes, hits = dict(np.load(path)), (figure := Figure()).subplots(), []
+    x, y, levels = data["x_test"], data["y_test"], range(0, 31, 5)
+    s = x[:500].view(np.complex64)[..., 0]
+    noisy = [add_noise(s, snr_db)[..., None].view(np.float32) for snr_db in levels]
+    for build in (own_keras.linear, own_keras.hidden):
+        for seed in range(repeats):
+            keras.utils.set_random_seed(seed)
+            model = build(x.shape[1:], inputs.CLASSES)
+            model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+            model.fit(data["x_train"], data["y_train"], _BATCH_SIZE, verbose=0)
+            model.save(f"{build.__name__}{seed}.keras")
+            hits.append(model.predict(x, _BATCH_SIZE, verbose=0).argmax(axis=1) == y)
+            answers = [model.predict_on_batch(one).argmax(axis=1) for one in noisy]
+            axes.plot(levels, np.mean(answers == y[:500], axis=1))
+    print(np.mean(hits, axis=1), ttest_rel(*np.reshape(hits, (2, repeats, -1)).mean(axis=1)))
+    figure.savefig("out.png")
 
 
 def tune(path: str) -> None:
