@@ -47,7 +47,7 @@ def check_explanation_shares(subject: Subject) -> Finding:
     )
     return finding(
         "measured",
-        f"By {explanation.method}, the weight lies {', '.join(listed)}.",
+        f"The {explanation.method} map puts its weight {', '.join(listed)}.",
         method=explanation.method,
         count=len(weights),
         shares=shares,

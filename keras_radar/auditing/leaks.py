@@ -1,4 +1,4 @@
-"""Test samples that the training split gives away: copies, near copies and neighbouring looks."""
+"""Test samples that the training split gives away: copies, near copies and neighbouring views."""
 
 import collections
 import functools
@@ -18,7 +18,7 @@ from keras_radar.signal import amplitudes, centre
 NEAR_CHIPS, NEAR_PROFILES = 0.9, 0.98
 """The correlation of fine detail from which two samples are almost the same."""
 TWIN_DEG = 1.5
-"""Two looks at a target that are at most this far apart are near twins."""
+"""Two views of a target that are at most this far apart count as nearly the same."""
 
 _DETAIL_CROP = 32
 _NEAR_COPY_SHARE = 0.005
@@ -76,7 +76,7 @@ def check_duplicates(data: Dataset) -> Finding:
 
 
 def check_near_duplicates(data: Dataset) -> Finding:
-    """Looks for training samples that came back regraded, cut elsewhere or with a little noise."""
+    """Looks for training samples that came back in another grey scale, shifted or noisier."""
     if data.test.x.shape[1] < (2 if data.has_chips else 16):
         raise CannotRun("The samples have too few range cells, and so too little detail.")
     by_speckle = speckle.has_speckle(data.test.x)
@@ -129,7 +129,7 @@ def _by_speckle(data: Dataset, rows: np.ndarray) -> list[np.ndarray]:
 
 
 def _detail(x: np.ndarray) -> np.ndarray:
-    # Any two looks at a class share an outline. Only copies share speckle and noise.
+    # Any two views of a class share an outline. Only copies share speckle and noise.
     return np.diff(np.sqrt(np.abs(amplitudes(centre(x, _DETAIL_CROP)))), axis=1)
 
 
@@ -146,13 +146,13 @@ def _singled_out(data: Dataset, pairs: list[tuple[int, int]]) -> list[tuple[int,
 
 
 def check_azimuth_gap(data: Dataset) -> Finding:
-    """Measures the angle from each test sample to the nearest training look at its target."""
+    """Measures the angle from each test sample to the nearest training view of its target."""
     both = data.train.meta.keys() & data.test.meta.keys()
     if "azimuth_deg" not in both:
         raise CannotRun("The samples have no azimuths. Give them as the variable azimuth_deg.")
     height = next((name for name in ("elevation_deg", "depression_deg") if name in both), "")
 
-    def looks(split: Split) -> dict[tuple[int, str], np.ndarray]:
+    def views(split: Split) -> dict[tuple[int, str], np.ndarray]:
         level = np.nan_to_num(split.meta.get(height, np.zeros(len(split))))
         angles = np.stack([split.meta["azimuth_deg"], level], axis=1).astype(float)
         serials = split.meta["serial"] if "serial" in both else np.zeros(len(split))
@@ -162,7 +162,7 @@ def check_azimuth_gap(data: Dataset) -> Finding:
         # The second remainder catches a tiny negative angle, which the first rounds to 360.
         return {target: angles[positions] % 360 % 360 for target, positions in found.items()}
 
-    train, test = looks(data.train), looks(data.test)
+    train, test = views(data.train), views(data.test)
     if not (train and test):
         raise CannotRun("The samples' azimuths are unknown, as they are for images.")
     if not (shared := [target for target in test if target in train]):
@@ -178,7 +178,10 @@ def check_azimuth_gap(data: Dataset) -> Finding:
         f"{twins:.0%} of the test samples have a training sample of the same target within "
         f"{TWIN_DEG}° (median {np.median(look_gap):.1f}°)."
     )
-    advice = " Memory of near twins can pass this test. To test new angles, hold out sectors."
+    advice = (
+        " A model can score well here by memorising those. To test it on new angles, hold out "
+        "sectors of azimuth."
+    )
     edges = np.append(np.arange(21) - 0.5, np.inf)
     return finding(
         "alarm" if twins > _TWIN_SHARE else "passed",

@@ -1,4 +1,4 @@
-"""Accuracy as the test samples are spoiled, by seeded noise, clutter, shifts and occlusion."""
+"""Accuracy as the test samples are degraded, by seeded noise, clutter, shifts and occlusion."""
 
 from collections.abc import Sequence
 
@@ -67,7 +67,9 @@ def check_clutter(subject: Subject) -> Finding:
     """Adds clutter of each law at each of `CLUTTER_DB`."""
     accuracy = {law: _noisy(subject, CLUTTER_DB, law) for law in signal.CLUTTER_LAWS}
     middle = [curve[CLUTTER_DB.index(10)] for curve in accuracy.values()]
-    text = f"In clutter at 10 dB, accuracy is {min(middle):.1%} under the worst of the four laws."
+    text = (
+        f"In clutter at 10 dB, accuracy is {min(middle):.1%} under the worst of four distributions."
+    )
     return finding("measured", text, scr_db=list(CLUTTER_DB), accuracy=accuracy)
 
 

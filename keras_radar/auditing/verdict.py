@@ -61,8 +61,8 @@ def verdict(
         sentences.append(f"The interval counts the test split's {recordings:,} recordings.")
     if left_out is None:
         sentences.append(
-            "The model has no whole record of its training samples, so it can't be checked whether "
-            "it has seen these test samples."
+            "The model has no complete record of its training samples, so it can't be checked "
+            "whether it has seen these test samples."
         )
     elif left_out:
         sentences.append(

@@ -19,12 +19,17 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the page and JSON.")],
     masks: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Test masks: 0 ground, 1 target, 2 shadow."),
+        typer.Option(
+            metavar="FILE",
+            help="Your own masks of the test samples: 0 ground, 1 target, 2 shadow.",
+        ),
     ] = None,
     samples: Annotated[
         int, typer.Option(metavar="N", help="How many test samples to alter and explain.")
     ] = 500,
-    seed: Annotated[int, typer.Option(metavar="N", help="Draws them and their alterations.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="Seeds their choice and the alterations.")
+    ] = 0,
     overwrite: OverwriteFlag = False,
     code: CodeOption = None,
     json: JsonFlag = False,

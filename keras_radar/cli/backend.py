@@ -28,6 +28,7 @@ CACHE_BYTES = 2**30
 
 # From the fastest, for most of the zoo. docs/speed.md has the measurements.
 _ON_CPU = ("tensorflow", "torch", "jax")
+_ON_CPU_FOR = dict.fromkeys(("hrrpnet", "cnn1d"), ("tensorflow", "jax", "torch"))
 # Keras imports these if they are installed, for parts of it that no command uses.
 _UNUSED_BY_KERAS = ("matplotlib", "pandas", "scipy.signal", "sklearn")
 # TensorFlow's libraries write such lines as they load, before any setting applies.
@@ -70,16 +71,9 @@ def _gpu_backend() -> str | None:
     return None
 
 
-def _cpu_order(model: str | None) -> tuple[str, ...]:
-    name = (model or "").lower()
-    if name in ("hrrpnet", "cnn1d"):
-        return ("tensorflow", "jax", "torch")
-    return _ON_CPU
-
-
 def fastest_backend(model: str | None = None) -> str:
     """Returns the installed backend that is fastest, at training `model` if one is named."""
-    for name in (_gpu_backend(), *_cpu_order(model)):
+    for name in (_gpu_backend(), *_ON_CPU_FOR.get((model or "").lower(), _ON_CPU)):
         if name and importlib.util.find_spec(name):
             return name
     raise MissingExtraError("Keras has no backend here, and", "jax")

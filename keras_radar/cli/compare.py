@@ -33,11 +33,13 @@ def command(
         str | None, typer.Option(metavar="A,B", help="The dataset's protocols to compare on.")
     ] = None,
     shots: Annotated[
-        str | None, typer.Option(metavar="5,10,all", help="Training samples of each class.")
+        str | None,
+        typer.Option(metavar="5,10,all", help="Train on this many samples of each class, in turn."),
     ] = None,
     unlabelled: UnlabelledOption = None,
     repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Seeds of each run. Default: 3; with folds, 1.")
+        int | None,
+        typer.Option(metavar="N", help="Seeds for each model. Default: 3, or 1 with --folds."),
     ] = None,
     folds: Annotated[
         int | None, typer.Option(metavar="K", help="Cross-validate, keeping recordings whole.")
@@ -46,7 +48,8 @@ def command(
         str | None,
         typer.Option(
             metavar="best|quick|own|paper",
-            help="One recipe for every network (default: best), or each one's own or its paper's.",
+            help="best (the default) and quick train every network alike. own and paper give each "
+            "its own recipe, or its paper's.",
         ),
     ] = None,
     epochs: EpochsOption = None,
@@ -62,7 +65,7 @@ def command(
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Train models side by side, and write their table. The same command again resumes."""
+    """Train several models on the same data, and rank them. Run it again to resume."""
     counts = shots and [None if word.lower() == "all" else _count(word) for word in _words(shots)]
     options = parse_settings(settings, epochs)
     start_for(*names, training=True, jobs=jobs)
@@ -97,14 +100,7 @@ def command(
             own = [row for row in done.rows if column_of(row) == title]
             print(f"{title}: {own[0]['count']:,} test samples")
             print_table(
-                [
-                    "Model",
-                    "Accuracy",
-                    "95% interval",
-                    "p-value",
-                    "Parameters",
-                    "Seconds",
-                ],
+                ["Model", "Accuracy", "95% interval", "p-value", "Parameters", "Seconds"],
                 map(_line, sorted(own, key=lambda row: -row["accuracy"])),
             )
             print(f"Alarm: {own[0]['alarms']}\n" if own[0]["alarms"] else "")

@@ -16,7 +16,7 @@ def command(
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Save a dataset as one portable file, which --dataset custom reads."""
+    """Save a dataset as one .npz file, which --source reads."""
     from keras_radar.workflows.converting import check_destination, convert
     from keras_radar.workflows.inspecting import inspect
 

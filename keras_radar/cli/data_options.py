@@ -37,52 +37,92 @@ def _panel(title: str, **options: tuple[Any, str, str]) -> list[inspect.Paramete
 
 _LAYOUT = _panel(
     "Data: your own files",
-    variable=(str, "NAME", "The variable of samples, or one per channel: hh,hv,vv."),
-    sample_axis=(str, "N|none", "The axis that counts the samples, from 0; none for one a file."),
+    variable=(str, "NAME", "The variable that holds the samples, or one per channel: hh,hv,vv."),
+    sample_axis=(
+        str,
+        "N|none",
+        "The axis that counts the samples, from 0, or none if each file is one sample.",
+    ),
     polarisations=(str, "LIST", "The channels' order, if not HH,HV,VV or HH,HV,VH,VV."),
-    values=(str, "amplitude|power|db", "What the numbers are."),
-    channels=(str, "LIST", "What the planes are: polarisations, re,im or magnitude,phase."),
+    values=(str, "amplitude|power|db", "What the stored values are."),
+    channels=(str, "LIST", "What the channels are, as in VH,VV or re,im or magnitude,phase."),
     chip_size=(str, "N|R,C", "Pad or crop chips to this side, or these rows and columns."),
     frequencies=(
         str,
         "NAME|F1:F2",
-        "The samples are sweeps: their frequencies' variable, or ends.",
+        "For frequency sweeps: the variable of frequencies, or the first and last in Hz.",
     ),
-    window=(str, "NAME", "Weights sweeps: none, hann, hamming, blackman or taylor."),
-    pixel_m=(str, "R[,C]", "The spacing of the rows and columns, where a file doesn't state it."),
-    radar_side=(str, "bottom|top|left|right", "Likewise, the edge that faces the radar."),
-    depression_deg=(float, "DEG", "Likewise, the depression. 0 if projected to the ground."),
+    window=(str, "NAME", "The window for sweeps: none, hann, hamming, blackman or taylor."),
+    pixel_m=(str, "R[,C]", "Row and column spacing in metres, if the file lacks it."),
+    radar_side=(
+        str,
+        "bottom|top|left|right",
+        "The edge that faces the radar, if the file lacks it.",
+    ),
+    depression_deg=(
+        float,
+        "DEG",
+        "The depression angle, if the file lacks it. 0 for a ground-plane image.",
+    ),
 )
 _DATA = [
     *_panel(
         "Data",
         dataset=(str, "NAME", "A name from `keras-radar list`, or tfds:NAME/CONFIG."),
-        source=(list[Path], "PATH", "The dataset's file, folder or archive. Repeat for several."),
-        protocol=(str, "NAME", "The rule that makes the splits. Default: the dataset's first."),
+        source=(
+            list[Path],
+            "PATH",
+            "A file, folder or archive: your own data, or --dataset's. Repeatable.",
+        ),
+        protocol=(str, "NAME", "How the data is split. Default: the first in `keras-radar list`."),
         shots=(int, "K", "Train on K samples of each class."),
         data_seed=(int, "N", "Seeds the noise, a random split and --shots. Default: 0."),
     ),
     *_panel(
         "Data: radar and noise",
         snr_db=(str, "DB|none", "Signal-to-noise ratio in sim_hrrp and afrl_hrrp. Default: 20."),
-        clutter=(str, "LAW", "Add clutter of this law in place of Gaussian noise."),
+        clutter=(
+            str,
+            "LAW",
+            "Add rayleigh, lognormal, weibull or k clutter in place of Gaussian noise.",
+        ),
         center_frequency_hz=(float, "HZ", "afrl_hrrp: the band's centre. Default: 9.6e9."),
         bandwidth_hz=(float, "HZ", "afrl_hrrp: the band's width. Default: 1.5e9."),
         elevations_deg=(str, "LIST", "afrl_hrrp: elevations. Default: 30,40,50,60."),
         azimuth_step_deg=(float, "DEG", "Azimuth between samples. Default: 1; sim_sar, 2."),
-        looks=(int, "N", "mstar_hrrp, atrnet_hrrp: N single looks of each complex chip."),
+        looks=(int, "N", "mstar_hrrp, atrnet_hrrp: a profile from each of N sub-apertures."),
     ),
     *_LAYOUT,
     *_panel(
         "Data: your own files",
-        labels=(str, "NAME", "The variable or column of labels, 0:3 if one-hot, or file-names."),
-        groups=(str, "NAME", "The variable or column of recordings, or file, folder or none."),
-        pattern=(str, "PATTERN", "What a path's parts mean: '{split}/{label}/{group}_*.png'."),
-        split=(str, "NAME", "The test split's folder, NAME=VALUE of a variable, or none."),
+        labels=(
+            str,
+            "NAME",
+            "The labels: a variable, a column, one-hot columns such as 0:3, or file-names.",
+        ),
+        groups=(
+            str,
+            "NAME",
+            "Recordings, each kept in one split: a variable, a column, file, folder or none.",
+        ),
+        pattern=(
+            str,
+            "PATTERN",
+            "What the parts of a path mean, as in '{split}/{label}/{group}_*.png'.",
+        ),
+        split=(
+            str,
+            "NAME",
+            "Which samples are for testing: a folder's name or VARIABLE=VALUE. none draws them.",
+        ),
         test_source=(list[Path], "PATH", "The test split's file or folder."),
         test_variable=(str, "NAME", "The variable of test samples."),
         test_labels=(str, "NAME", "The variable of test labels."),
-        test_fraction=(float, "SHARE", "Held out where no split is given. Default: 0.2."),
+        test_fraction=(
+            float,
+            "SHARE",
+            "The share for testing, if the data has no split. Default: 0.2.",
+        ),
     ),
 ]
 
@@ -132,7 +172,7 @@ def _parse(name: str, value: Any) -> Any:
         return value
     except ValueError:
         lists = {
-            "elevations_deg": "numbers parted by commas",
+            "elevations_deg": "numbers separated by commas",
             "pixel_m": "one number of metres or two",
             "chip_size": "one whole number or two",
         }

@@ -9,9 +9,8 @@ import typer
 
 from keras_radar.cli.data_options import with_scene_layout
 from keras_radar.cli.models import start_for
-from keras_radar.cli.options import CodeOption, ModelArgument
+from keras_radar.cli.options import CodeOption, ModelArgument, RejectRateOption, UnknownFlag
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json_list, print_table
-from keras_radar.cli.predict import RejectRateOption, UnknownFlag
 from keras_radar.cli.progress import progress_display
 
 log = logging.getLogger(__name__)
@@ -27,11 +26,15 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for tables and pictures.")],
     layout: dict[str, Any],
     false_alarm_rate: Annotated[
-        float, typer.Option(metavar="R", help="False alarms for each pixel of speckle.")
+        float,
+        typer.Option(metavar="R", help="The chance of a false alarm at each pixel of clutter."),
     ] = 1e-7,
     target_size: Annotated[
         int | None,
-        typer.Option(metavar="PIXELS", help="A target's side. Default: the model's crop."),
+        typer.Option(
+            metavar="PIXELS",
+            help="The side of a square around a target and its shadow. Default: the model's crop.",
+        ),
     ] = None,
     unknown: UnknownFlag = None,
     reject_rate: RejectRateOption = None,

@@ -19,10 +19,11 @@ def command(
     model: ModelArgument,
     data: DataChoice,
     views: Annotated[
-        int, typer.Option(metavar="N", help="Fuse N views of a target into each answer.")
+        int, typer.Option(metavar="N", help="Answer from N views of each target together.")
     ] = 1,
     keep_trained: Annotated[
-        bool, typer.Option("--keep-trained", help="Also score samples that it was trained on.")
+        bool,
+        typer.Option("--keep-trained", help="Also score samples that the model was trained on."),
     ] = False,
     code: CodeOption = None,
     json: JsonFlag = False,

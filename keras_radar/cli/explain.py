@@ -7,7 +7,7 @@ import typer
 
 from keras_radar.cli.data_options import with_layout
 from keras_radar.cli.models import start_for
-from keras_radar.cli.options import CodeOption, ModelArgument
+from keras_radar.cli.options import CodeOption, FromChipsFlag, ModelArgument
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 from keras_radar.cli.progress import progress_display
 from keras_radar.files import csv_text
@@ -27,9 +27,7 @@ def command(
     cell_m: Annotated[
         float | None, typer.Option(metavar="METRES", help="The length of a profile's range cell.")
     ] = None,
-    from_chips: Annotated[
-        bool, typer.Option("--from-chips", help="Turn SAR chips into profiles, as predict does.")
-    ] = False,
+    from_chips: FromChipsFlag = False,
     overwrite: OverwriteFlag = False,
     code: CodeOption = None,
     json: JsonFlag = False,

@@ -9,7 +9,7 @@ import typer
 
 from keras_radar.cli.data_options import DataChoice, with_data
 from keras_radar.cli.models import model_and_data, needs_torch, start_for
-from keras_radar.cli.options import CodeOption, ModelArgument
+from keras_radar.cli.options import CodeOption, ModelArgument, RejectRateOption
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 
 
@@ -34,14 +34,12 @@ def command(
         ),
     ] = None,
     unknown: Annotated[
-        bool, typer.Option(help="Give the outputs typicality and unknown, as predict does.")
+        bool, typer.Option(help="Add predict's test for samples unlike the training data.")
     ] = True,
-    reject_rate: Annotated[
-        float | None,
-        typer.Option(metavar="R", help="The share of ordinary samples to call unknown: 0.01."),
-    ] = None,
+    reject_rate: RejectRateOption = None,
     sweeps: Annotated[
-        bool, typer.Option("--sweeps", help="Take raw sweeps, as the model was trained from.")
+        bool,
+        typer.Option("--sweeps", help="Take raw sweeps, for a model trained with --frequencies."),
     ] = False,
     overwrite: OverwriteFlag = False,
     code: CodeOption = None,
@@ -85,8 +83,12 @@ def _print_result(result: Mapping[str, Any]) -> None:
     print(f"Input: {described['name']}, float32 ({shape}){least}")
     print(f"  {described['values']}")
     if (geometry := Geometry(**result["geometry"] or {})).known:
-        print(f"Geometry, to which you must bring the chips: {geometry}")
-    rate = f" (typicality up to {rate:g})" if (rate := result["reject_rate"]) is not None else ""
+        print(f"Resample your chips to: {geometry}")
+    rate = (
+        f" (true where typicality is at most {rate:g})"
+        if (rate := result["reject_rate"]) is not None
+        else ""
+    )
     print(f"Outputs: {', '.join(result['outputs'])}{rate}")
     print(f"Classes: {', '.join(result['class_names'])}")
     if result["trained_on"]:
@@ -101,7 +103,7 @@ def _print_result(result: Mapping[str, Any]) -> None:
         print(f"Accuracy: {before:.2%} in float32, {after:.2%} in int8 ({change})")
         print(f"  on {int8['count']:,} test samples of {int8['dataset']}")
         if int8["left_out"]:
-            print(f"  {int8['left_out']:,} more are left out, since it was trained on them")
+            print(f"  {int8['left_out']:,} more are left out, since the model was trained on them")
         print(f"  {int8['changed_labels']:,} of their labels changed")
         if "rejected" in int8:
             before, after = int8["float_rejected"], int8["rejected"]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from keras_radar.cli.data_options import DataChoice, with_data
-from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json, print_table
+from keras_radar.cli.output import JsonFlag, print_json, print_table
 
 
 @with_data
@@ -15,7 +15,7 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw a few samples of each class.")
     ] = None,
-    overwrite: OverwriteFlag = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", hidden=True)] = False,  # No effect.
     json: JsonFlag = False,
 ) -> None:
     """Count a dataset's samples per split and class, and list what was not read."""
@@ -68,7 +68,7 @@ def _facts(split: dict[str, Any]) -> list[str]:
     if split["with_azimuth"]:
         facts.append(f"azimuth known for {split['with_azimuth']} samples")
     if "groups" in split:
-        facts.append(f"{split['groups']} groups")
+        facts.append(f"{split['groups']} recordings")
     if "serial" in split:
         facts.append(f"serials {', '.join(map(str, split['serial']))}")
     return facts

@@ -18,11 +18,13 @@ ModelArgument = Annotated[
 ]
 CodeOption = Annotated[
     Path | None,
-    typer.Option(metavar="FILE.py", help="Import this file, for the model's own layers."),
+    typer.Option(
+        metavar="FILE.py", help="Import this file, which defines the model's custom layers."
+    ),
 ]
 NAME_HELP = "A model from `keras-radar list`, or FILE.py:FUNCTION for one of your own."
 JobsOption = Annotated[
-    int, typer.Option(metavar="N", help="Processes that train at once, sharing the GPU.")
+    int, typer.Option(metavar="N", help="How many processes train at once. They share any GPU.")
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster's workers.")
@@ -30,26 +32,54 @@ SchedulerOption = Annotated[
 RecipeOption = Annotated[
     str,
     typer.Option(
-        metavar="best|quick|paper", help="Our strongest recipe, a short one, or the paper's."
+        metavar="best|quick|paper",
+        help="How to train: for accuracy, for speed, or as in the paper.",
     ),
 ]
-EpochsOption = Annotated[int | None, typer.Option(metavar="N", help="Replace the recipe's length.")]
-PrecisionOption = Annotated[
-    str, typer.Option(metavar="POLICY", help="auto, float32 or mixed_bfloat16.")
+EpochsOption = Annotated[
+    int | None, typer.Option(metavar="N", help="How long to train. Default: the recipe's.")
 ]
-SeedOption = Annotated[int, typer.Option(metavar="N", help="The first repeat's seed.")]
+PrecisionOption = Annotated[
+    str,
+    typer.Option(metavar="POLICY", help="float32, mixed_bfloat16, or auto for the faster here."),
+]
+SeedOption = Annotated[
+    int, typer.Option(metavar="N", help="The random seed. Each further repeat adds 1.")
+]
 UnlabelledOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="PATH|rest",
-        help="Also learn from these samples without labels, or from those that --shots leaves out.",
+        help="Also learn from unlabelled samples: these files, or the rest after --shots.",
     ),
 ]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="NAME=VALUE", help="Any model or recipe option, such as patch_size=8."
+        "--set",
+        metavar="NAME=VALUE",
+        help="Set a model or recipe option, as in patch_size=8. Repeatable.",
     ),
+]
+UnknownFlag = Annotated[
+    bool | None,
+    typer.Option(
+        "--unknown/--no-unknown",
+        help='Answer "unknown" to samples unlike the training data (the default), or always name a '
+        "class.",
+        show_default=False,
+    ),
+]
+RejectRateOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="R",
+        help='The share of samples like the training data to call "unknown". Default: 0.01.',
+    ),
+]
+FromChipsFlag = Annotated[
+    bool,
+    typer.Option("--from-chips", help="Turn SAR chips into range profiles, as mstar_hrrp does."),
 ]
 
 

@@ -7,22 +7,15 @@ import typer
 
 from keras_radar.cli.data_options import with_layout
 from keras_radar.cli.models import start_for
-from keras_radar.cli.options import CodeOption, ModelArgument
+from keras_radar.cli.options import (
+    CodeOption,
+    FromChipsFlag,
+    ModelArgument,
+    RejectRateOption,
+    UnknownFlag,
+)
 from keras_radar.cli.output import JsonFlag, print_json_list
 from keras_radar.files import csv_text
-
-UnknownFlag = Annotated[
-    bool | None,
-    typer.Option(
-        "--unknown/--no-unknown",
-        help='Answer "unknown" to samples unlike the training data, or always name a class.',
-        show_default=False,
-    ),
-]
-RejectRateOption = Annotated[
-    float | None,
-    typer.Option(metavar="R", help='The share of ordinary samples to call "unknown": 0.01.'),
-]
 
 
 @with_layout
@@ -33,21 +26,25 @@ def command(
     ],
     layout: dict[str, Any],
     fuse: Annotated[
-        bool, typer.Option("--fuse", help="All samples are views of one target: answer once.")
+        bool,
+        typer.Option("--fuse", help="Treat all samples as views of one target, and answer once."),
     ] = False,
     running: Annotated[
-        bool, typer.Option("--running", help="Answer from all of a recording's samples so far.")
+        bool,
+        typer.Option(
+            "--running", help="After each sample, answer from all of its recording so far."
+        ),
     ] = False,
     confidence: Annotated[
         float | None,
-        typer.Option(metavar="P", help="With --running, the probability that decides: 0.95."),
+        typer.Option(
+            metavar="P",
+            help="The probability at which a running answer counts as decided. Default: 0.95.",
+        ),
     ] = None,
     unknown: UnknownFlag = None,
     reject_rate: RejectRateOption = None,
-    from_chips: Annotated[
-        bool,
-        typer.Option("--from-chips", help="Turn SAR chips into profiles, as mstar_hrrp does."),
-    ] = False,
+    from_chips: FromChipsFlag = False,
     code: CodeOption = None,
     json: JsonFlag = False,
 ) -> None:

@@ -27,21 +27,22 @@ def command(
         str, typer.Option(metavar="smoke|quick|paper", help="How long and how often to train.")
     ] = "quick",
     epochs: Annotated[
-        int | None, typer.Option(metavar="N", help="Replace the budget's length, for every model.")
+        int | None,
+        typer.Option(metavar="N", help="How long to train every model. Default: the budget's."),
     ] = None,
     repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Replace the budget's repeats.")
+        int | None, typer.Option(metavar="N", help="Seeds for each model. Default: the budget's.")
     ] = None,
     seed: SeedOption = 0,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
     train: Annotated[
-        bool, typer.Option(help="Train what the folder lacks, or only draw what it holds.")
+        bool, typer.Option(help="Train the missing runs, or only draw those that are done.")
     ] = True,
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Rerun the papers' tables and figures. The same command again resumes."""
+    """Rerun the papers' tables and figures. Run it again to resume."""
     start_for(jobs=jobs)
     from keras_radar.experiments.reproducing import reproduce
 

@@ -1,7 +1,10 @@
 """Scores in words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from keras_radar.runs.records import Run
 
 _FAR_UNDER = 0.85
 
@@ -37,3 +40,12 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
         print(f"Unknown targets: AUROC {unknown['auroc']:.3f} on {unknown['count']:,} samples")
         if unknown["threshold"]:
             print(f"  the threshold rejects {unknown['unknown_rejected']:.1%} of them")
+
+
+def print_run(run: "Run") -> None:
+    """Prints a run's scores, and any reason to doubt them."""
+    print_scores(run.metrics)
+    print(f"Nearest neighbour: {run.record['nearest_neighbour_accuracy']:.2%}")
+    for text in run.alarms.values():
+        print(f"Alarm: {text}")
+    print(f"Report: {run.report}")

@@ -1,7 +1,7 @@
 """`keras-radar train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,11 +19,8 @@ from keras_radar.cli.options import (
 )
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json
 from keras_radar.cli.progress import progress_display
-from keras_radar.cli.scores import print_scores
+from keras_radar.cli.scores import print_run
 from keras_radar.errors import DataError
-
-if TYPE_CHECKING:
-    from keras_radar.runs.records import Run
 
 
 @with_data
@@ -35,7 +32,9 @@ def command(
     ] = None,
     recipe: RecipeOption = "best",
     epochs: EpochsOption = None,
-    repeats: Annotated[int, typer.Option(metavar="N", help="Models to train, a seed each.")] = 1,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", help="How many models to train, each with its own seed.")
+    ] = 1,
     seed: SeedOption = 0,
     init: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fine-tune this preset, file or run.")
@@ -46,7 +45,7 @@ def command(
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Train a model and score it. The same command again resumes it."""
+    """Train a model and score it. Run it again to resume."""
     options = parse_settings(settings, epochs)
     start_for(name, training=True)
     from keras_radar.models.blueprints import blueprint
@@ -85,12 +84,3 @@ def command(
     result["unlabelled"] = run.record.get("unlabelled")
     paths = {"run": str(run.folder), "report": str(run.report)}
     print_json(result | {"alarms": run.alarms} | paths)
-
-
-def print_run(run: "Run") -> None:
-    """Prints the scores, and any reason to doubt them."""
-    print_scores(run.metrics)
-    print(f"Nearest neighbour: {run.record['nearest_neighbour_accuracy']:.2%}")
-    for text in run.alarms.values():
-        print(f"Alarm: {text}")
-    print(f"Report: {run.report}")

@@ -18,7 +18,7 @@ from keras_radar.cli.options import (
 )
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json, print_table
 from keras_radar.cli.progress import progress_display
-from keras_radar.cli.train import print_run
+from keras_radar.cli.scores import print_run
 
 if TYPE_CHECKING:
     from keras_radar.search.records import Search
@@ -42,20 +42,28 @@ def command(
     ] = None,
     recipe: RecipeOption = "best",
     epochs: EpochsOption = None,
-    repeats: Annotated[int, typer.Option(metavar="N", help="Models for each point.")] = 1,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", help="How many models to train for each point of the grid.")
+    ] = 1,
     seed: SeedOption = 0,
     holdout: Annotated[
-        float, typer.Option(metavar="SHARE", help="The share held out to score the trials.")
+        float,
+        typer.Option(
+            metavar="SHARE", help="The share of the training split that scores the trials."
+        ),
     ] = 0.2,
     precision: PrecisionOption = "auto",
     settings: SetOption = None,
     wait_seconds: Annotated[
-        float, typer.Option(metavar="S", help="How long a worker waits for its chief.")
+        float,
+        typer.Option(
+            metavar="S", help="In a distributed search, how long a worker waits for its chief."
+        ),
     ] = 300,
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Search a grid of options, then train and test the winner. The same command resumes it."""
+    """Search a grid of options, and train and score the best. Run it again to resume."""
     options = parse_settings(settings, epochs)
     start_for(name, training=True)
     from keras_radar.models.blueprints import blueprint
@@ -88,10 +96,10 @@ def command(
     elif json:
         print_json({"trials": [], "best": None})
     elif search:
-        print_search(search)
+        _print_search(search)
 
 
-def print_search(search: "Search") -> None:
+def _print_search(search: "Search") -> None:
     """Prints the best trials, the winner and its test score."""
     from keras_radar.search.grids import describe
 

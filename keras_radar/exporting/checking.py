@@ -1,4 +1,4 @@
-"""Holding an exported model to Keras' results."""
+"""Checking that an exported model gives Keras' results."""
 
 import math
 from collections.abc import Mapping
@@ -19,11 +19,13 @@ TYPICALITY_RATIO = 1.05
 """The same for typicality, as a factor: that of random samples is far under any tolerance."""
 
 BATCH_SIZE = 8
+"""The number of samples in the check. Keras would be given any more in a padded batch of 128."""
+
 _ANY_SIDE = 64
 _FLOOR = 1e-25
 
 
-def trial_samples(described: Mapping[str, Any]) -> np.ndarray:
+def check_batch(described: Mapping[str, Any]) -> np.ndarray:
     """Returns seeded samples that fit a described input: a few bright scatterers in noise.
 
     Each has its own scale and its own contrast. One has empty cells, as a padded sample does, one
@@ -50,8 +52,8 @@ def trial_samples(described: Mapping[str, Any]) -> np.ndarray:
 def keras_results(
     model: keras.Model, description: Mapping[str, Any]
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Returns trial samples, and the outputs that `predict`'s own code gives for them."""
-    x = trial_samples(description["input"])
+    """Returns a `check_batch`, and the outputs that `predict`'s own code gives for them."""
+    x = check_batch(description["input"])
     sweep = described_sweep(description)
     samples = to_profiles(x, sweep, model.input_shape[1:]) if sweep else x
     if not np.isfinite(scores := predict_batches(model, samples)).all():

@@ -64,7 +64,7 @@ def write_checked(model: keras.Model, format: str, path: Path, **options: Any) -
 
 
 def converter(model: keras.Model, description: dict[str, Any]) -> Callable[[str, Path], float]:
-    """Traces a model on TensorFlow, which spoils it.
+    """Traces a model on TensorFlow. That changes its layers, so give it a copy.
 
     Returns:
         What writes it in a format to a path, checks that, and gives the largest difference.

@@ -28,7 +28,7 @@ _FORMS = {
 def write(graph: Any, path: Path) -> None:
     """Writes a `tf.function` that has an input signature."""
     model = _converted(graph)
-    _write_out(model.graph)
+    _expand_missing(model.graph)
     # tf2onnx leaves what it can't convert in the file, and reports success.
     if missing := [n.op_type for n in model.graph.node if not onnx.defs.has(n.op_type, OPSET)]:
         raise lacking("ONNX", missing)
@@ -65,8 +65,8 @@ def _converted(graph: Any) -> Any:
     return tf2onnx.convert.from_function(graph, graph.input_signature, opset=OPSET)[0]
 
 
-def _write_out(graph: Any) -> None:
-    """Writes two common operators that tf2onnx lacks in ones that ONNX has. GELU needs `Erfc`."""
+def _expand_missing(graph: Any) -> None:
+    """Replaces two operators that tf2onnx lacks by their `_FORMS`. GELU needs `Erfc`."""
     nodes = []
     for index, node in enumerate(graph.node):
         if node.op_type not in _FORMS:

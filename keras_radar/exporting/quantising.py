@@ -39,7 +39,9 @@ def quantise(path: Path, model: keras.Model, data: Dataset) -> dict[str, Any]:
         split `count`, `float_accuracy`, `accuracy`, its `interval` and `changed_labels`. If the
         file gives `unknown`, also the shares that it says so of: `float_rejected` and `rejected`.
     """
-    drawn = np.random.default_rng(0).permutation(_looks(model, data.train))[:CALIBRATION_SAMPLES]
+    drawn = np.random.default_rng(0).permutation(_input_index(model, data.train))[
+        :CALIBRATION_SAMPLES
+    ]
     x = check_inputs(model, data.train.x[drawn])
     names, y = labels_for(model, data)
     exact, float_size = onnx_file.load(path), path.stat().st_size
@@ -47,8 +49,8 @@ def quantise(path: Path, model: keras.Model, data: Dataset) -> dict[str, Any]:
     rounded = onnx_file.load(path)
     _check(exact, rounded, x)
 
-    looks = _looks(model, data.test)
-    outputs = [_outputs(run, data.test.x, looks) for run in (exact, rounded)]
+    index = _input_index(model, data.test)
+    outputs = [_outputs(run, data.test.x, index) for run in (exact, rounded)]
     before, after = (given["probabilities"] for given in outputs)
     scores = score(after, y, names)
     report = {
@@ -113,7 +115,7 @@ def _worth_quantising(graph: Any) -> list[str]:
 
 
 def _check(exact: Runner, rounded: Runner, x: np.ndarray) -> None:
-    """The float file has been held to Keras, and this holds the int8 file to the float one."""
+    """Compares the int8 file with the float one, which has been compared with Keras."""
     index = np.arange(len(x))
     expected = _outputs(exact, x, index)
     for size in (1, _BATCH_SIZE):
@@ -136,7 +138,7 @@ def _check(exact: Runner, rounded: Runner, x: np.ndarray) -> None:
             )
 
 
-def _looks(model: keras.Model, split: Split) -> np.ndarray:
+def _input_index(model: keras.Model, split: Split) -> np.ndarray:
     return view_indices(split, model.num_views) if takes_views(model) else np.arange(len(split))
 
 

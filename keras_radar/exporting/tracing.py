@@ -15,7 +15,7 @@ import keras
 import tensorflow as tf
 
 from keras_radar.evaluation.rejection import answer_tensors
-from keras_radar.exporting.checking import trial_samples
+from keras_radar.exporting.checking import check_batch
 from keras_radar.exporting.description import describe
 from keras_radar.exporting.formats import KEEP_FLOAT
 from keras_radar.exporting.sweeps import described_sweep, traced_profiles
@@ -39,11 +39,11 @@ def eagerly() -> Iterator[None]:
 
 
 def trace(model: keras.Model, description: dict[str, Any]) -> Any:
-    """Returns a `tf.function` from raw arrays to the described outputs. It spoils `model`."""
+    """Returns a `tf.function` from raw arrays to the described outputs. It alters `model`."""
     names = [name for name in description["outputs"] if name in ("probabilities", "attention")]
     sweep, reject_rate = described_sweep(description), description["reject_rate"]
     with eagerly():
-        softmax = gives_logits(model, trial_samples(describe(model)["input"])[:1])
+        softmax = gives_logits(model, check_batch(describe(model)["input"])[:1])
     # The test for "unknown" is no part of the model's own graph.
     tested = getattr(model, "rejection", None) is not None
     for layer in {*all_layers(model), *all_layers(model.probe("typicality") if tested else model)}:

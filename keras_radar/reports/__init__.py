@@ -1,1 +1,1 @@
-"""Figures and HTML pages. Drawing only: the numbers come from `keras_radar.evaluation`."""
+"""Figures and HTML pages. Drawing only: the numbers come from the parts before this one."""

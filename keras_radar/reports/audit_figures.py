@@ -39,7 +39,7 @@ def accuracy_figure(
 
 
 def gap_figure(check: Check) -> Figure:
-    """Draws how far test samples lie from the nearest training look."""
+    """Draws how far test samples lie from the nearest training view."""
     figure, axes = new_axes(*_SIZE)
     kinds = {
         "azimuth_gap_counts": "Azimuth, at any elevation",
@@ -47,9 +47,9 @@ def gap_figure(check: Check) -> Figure:
     }
     for (key, name), offset in zip(kinds.items(), (-0.2, 0.2), strict=True):
         axes.bar(np.arange(len(check[key])) + offset, check[key], 0.4, label=name)
-    axes.axvline(TWIN_DEG, color="0.3", linestyle=":", label="Limit for near twins")
+    axes.axvline(TWIN_DEG, color="0.3", linestyle=":", label="Limit for nearly the same view")
     axes.set_xticks([0, 5, 10, 15, 20], ["0", "5", "10", "15", "20+"])
-    axes.set(xlabel="Gap to the nearest training look (°)", ylabel="Test samples")
+    axes.set(xlabel="Gap to the nearest training view (°)", ylabel="Test samples")
     axes.legend(frameon=False, fontsize=8)
     return figure
 

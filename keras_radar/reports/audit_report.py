@@ -50,7 +50,7 @@ def _drawers(data: Dataset, class_names: list[str]) -> dict[str, Callable[[Check
             [100 * share for share in c["deleted"]],
             {_ORDERS[order]: curve for order, curve in c["probability"].items()},
             "Parts hidden (%)",
-            "Probability of the first answer (%)",
+            "Probability of the original answer (%)",
         ),
         "noise": lambda c: accuracy_figure(
             c["snr_db"], c["accuracy"], "Signal-to-noise ratio (dB)"

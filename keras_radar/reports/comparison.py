@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from keras_radar.reports.figures import COLOURS, label, new_axes
 from keras_radar.reports.page import png_bytes, render
-from keras_radar.reports.results import labels
+from keras_radar.reports.results import error_bars, labels
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -79,7 +79,8 @@ def _figures(rows: Rows, columns: Mapping[str, Rows]) -> Iterator[tuple[str, str
     for number, (title, own) in enumerate(columns.items(), 1):
         figure, axes = new_axes(4.6, 1.2 + 0.3 * len(own))
         for y, row in enumerate(own):
-            axes.errorbar(100 * row["accuracy"], y, xerr=_reach([row]), **style(row["model"]))
+            bars = 100 * error_bars([row], "accuracy")
+            axes.errorbar(100 * row["accuracy"], y, xerr=bars, **style(row["model"]))
         axes.set_yticks(range(len(own)), [label(row["model"]) for row in own])
         axes.set(xlabel="Accuracy (%), with its 95% interval", ylim=(len(own) - 0.5, -0.5))
         yield f"accuracy-{number}", f"Accuracy on {title}", finished(figure, title, {})
@@ -109,14 +110,11 @@ def _figures(rows: Rows, columns: Mapping[str, Rows]) -> Iterator[tuple[str, str
                 )
                 x = [shots.index(row["shots"]) + 0.04 * (place - len(models) / 2) for row in own]
                 accuracies = [100 * row["accuracy"] for row in own]
-                lines[name] = axes.errorbar(x, accuracies, _reach(own), **style(name))
+                bars = 100 * error_bars(own, "accuracy")
+                lines[name] = axes.errorbar(x, accuracies, bars, **style(name))
             axes.set_xticks(range(len(shots)), [str(count or "all") for count in shots])
             axes.set(xlabel="Training samples of each class", ylabel="Accuracy (%)")
             yield f"shots-{number}", f"Accuracy by shots on {title}", finished(figure, title, lines)
-
-
-def _reach(rows: Rows) -> list[list[float]]:
-    return [[100 * abs(row[end] - row["accuracy"]) for row in rows] for end in ("low", "high")]
 
 
 def _escaped(text: str) -> str:
@@ -137,7 +135,7 @@ def _latex(rows: Rows, columns: Mapping[str, Rows], notes: Sequence[str]) -> str
 
     caption = (
         r"Accuracy (\%) with its 95\% interval. The best is in bold, and $\dagger$ marks a score "
-        rf"under it at $p < {SIGNIFICANT}$ (paired tests, Holm's correction). "
+        rf"that is lower at $p < {SIGNIFICANT}$ (paired tests, Holm's correction). "
     ) + " ".join(map(_escaped, notes))
     lines, titles = [_OPENING], list(columns)
     for start in range(0, len(titles), _COLUMNS_OF_A_TABLE):

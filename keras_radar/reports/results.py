@@ -21,12 +21,14 @@ def labels(rows: Rows, key: str) -> list[str]:
     return list(dict.fromkeys(row[key] for row in rows))
 
 
-def _reach(rows: Rows) -> list[list[float]]:
-    """Returns how far each interval reaches below and above its value."""
-    return [
-        [0 if row[end] is None else abs(row[end] - row["value"]) for row in rows]
-        for end in ("low", "high")
-    ]
+def error_bars(rows: Rows, key: str = "value") -> np.ndarray:
+    """Returns how far each row's interval reaches below and above its value of `key`."""
+    return np.array(
+        [
+            [0 if row[end] is None else abs(row[end] - row[key]) for row in rows]
+            for end in ("low", "high")
+        ]
+    )
 
 
 def _titled(figure: Figure, title: str, legend_columns: int = 0) -> Figure:
@@ -46,7 +48,9 @@ def interval_figure(rows: Rows, xlabel: str, title: str, paper: str) -> Figure:
         y = y + 0.3 * (index - (len(columns) - 1) / 2)
         name = column if len(columns) > 1 else "Ours"
         values, style = [row["value"] for row in own], {"color": colour, "ms": 5}
-        axes.errorbar(values, y, xerr=_reach(own), fmt="o", label=f"{name}, 95% interval", **style)  # type: ignore[arg-type]
+        axes.errorbar(
+            values, y, xerr=error_bars(own), fmt="o", label=f"{name}, 95% interval", **style
+        )  # type: ignore[arg-type]
         published = np.array([row["paper"] for row in own], float)
         axes.plot(published, y, "D", mfc="none", **style)  # type: ignore[arg-type]
     if any(row["paper"] is not None for row in rows):
@@ -66,7 +70,7 @@ def cost_figure(accuracies: Rows, costs: Rows, title: str) -> Figure:
     figure, axes = new_axes(5.6, 3.6)
     sizes, second = labels(accuracies, "row"), axes.twinx()
     values = [row["value"] for row in accuracies]
-    axes.errorbar(sizes, values, _reach(accuracies), fmt="o-", label="Accuracy, 95% interval")
+    axes.errorbar(sizes, values, error_bars(accuracies), fmt="o-", label="Accuracy, 95% interval")
     second.plot(sizes, [row["value"] for row in costs], "s--", color=COLOURS[1], label="Cost")
     axes.set(xlabel="Patch size (cells)", ylabel="Accuracy (%)")
     second.set(ylabel="MFLOPs per profile", ylim=(0, None))

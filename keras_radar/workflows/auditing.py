@@ -88,7 +88,7 @@ def audit(
         if out is not None:
             folder = stack.enter_context(claim_folder(out, "audit", settings, overwrite=overwrite))
             page, file = folder.files([PAGE, RECORD])
-        results, trial = audit_model(
+        results, subject = audit_model(
             loaded,
             data,
             labels,
@@ -106,7 +106,7 @@ def audit(
             "settings": settings,
         }
         if out is not None:
-            write_text(page, audit_report(record, data, trial))
+            write_text(page, audit_report(record, data, subject))
             write_json(file, record)
     tell(1, "done")
     return record

@@ -50,10 +50,11 @@ def compare(
     progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
-    """Trains models by protocols by shots by seeds or folds, and writes their table and page.
+    """Trains several models on the same data, and writes their scores as tables and a page.
 
-    Each run is stored under `out/runs`, where later calls find it: adding a model trains that
-    model alone. Any argument that is given replaces a plan's own.
+    Each model is trained for every protocol, number of shots and fold. The runs are stored under
+    `out/runs`, where later calls find them: adding a model trains that model alone. Any argument
+    that is given replaces a plan's own.
 
     Args:
         models: A list of what `train` takes, or a dict of those by label. A TOML plan may be among
@@ -84,8 +85,6 @@ def compare(
         "epochs": epochs,
         "seed": seed,
         "unlabelled": unlabelled,
-    }
-    given |= {
         "protocols": protocols and as_list(protocols),
         "shots": None if shots is None else as_list(shots),
     }
@@ -106,19 +105,15 @@ def compare(
         names.append(name)
         file, title = f"{name}/run.json", f"{row['model']} on {column_of(row)}"
         title += f", fold {fold + 1}" * bool(plan.folds)
-        runs[file], settings[file] = (
-            dataclasses.replace(configuration, record_file=file, title=title),
-            own,
-        )
+        runs[file] = dataclasses.replace(configuration, record_file=file, title=title)
+        settings[file] = own
 
     with claim_folder(out, "compare", {}, overwrite=overwrite) as folder:
         folder.check_unchanged(
             path.name for path in folder.files(["results.csv", "results.tex", "results.html"])
         )
-        configurations, score = (
-            list(runs.values()),
-            functools.partial(score_for_comparison, settings),
-        )
+        configurations = list(runs.values())
+        score = functools.partial(score_for_comparison, settings)
         report = progress or logged_progress()
         done = run_trainings(
             configurations, score, folder, jobs=jobs, scheduler=scheduler, progress=report
@@ -167,7 +162,7 @@ def _plan(models: Any, data: Any, options: dict[str, Any], given: dict[str, Any]
 
 def _runs(plan: Plan) -> Iterator[tuple[Row, int, RunConfiguration, dict[str, Any]]]:
     """Yields each run's row of the table, its fold, its checked configuration and its settings."""
-    # Calibration changes no answer.
+    # No samples are held out, since calibration would change no accuracy.
     options = {
         "validation_fraction": 0.0,
         **plan.options,
@@ -222,7 +217,7 @@ def _notes(plan: Plan) -> list[str]:
     seeds = "one seed" if plan.repeats == 1 else f"the mean of {plan.repeats} seeds"
     notes = [f"Each score is {seeds}" + (f", over {plan.folds} folds." if plan.folds else ".")]
     if any(plan.shots) and plan.repeats != 1:
-        notes.append("With few shots, each seed draws its own.")
+        notes.append("With few shots, each seed draws its own training samples.")
     if plan.unlabelled is not None:
         which = "the other training samples" if is_rest(plan.unlabelled) else "further samples"
         notes.append(f"The models also learn from {which}, without labels.")
@@ -232,8 +227,8 @@ def _notes(plan: Plan) -> list[str]:
             for one in plan.models
             if one.recipe or one.options.keys() & Recipe.option_names()
         ]
-        but = f", but for {', '.join(apart)}" * bool(apart)
-        notes.append(f"All networks have one recipe ({plan.recipe}) and one augmentation{but}.")
+        but = f", except {', '.join(apart)}" * bool(apart)
+        notes.append(f"All networks have the same recipe ({plan.recipe}) and augmentation{but}.")
     else:
         notes.append(
             "Each network has its own recipe"

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import os
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -24,7 +23,6 @@ from keras_radar.evaluation.inference import check_views, single_views
 from keras_radar.evaluation.rejection import answer, unknown_rule
 from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.files import csv_text, json_text
-from keras_radar.models.batching import takes_views
 from keras_radar.models.ensemble import members_of
 from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.detections import PICTURE_PIXELS, detections_figure
@@ -35,6 +33,7 @@ from keras_radar.signal.cfar import FALSE_ALARM_RATE, TARGET_SIZE, Cfar, cell_me
 from keras_radar.signal.chips import CHIP_SIDE
 from keras_radar.signal.geometry import shape_at, stretches
 from keras_radar.training.trainer import Progress
+from keras_radar.workflows.samples import answer_rows, log_training_data, numbered_stem, view_shape
 
 log = logging.getLogger(__name__)
 
@@ -98,12 +97,11 @@ def detect(
     rule = unknown_rule(model, unknown, reject_rate)
     finder = _Finder(model, false_alarm_rate, target_size, rule, progress)
     defaults = sources.recorded_reading(model)
-    if trained_on := getattr(model, "trained_on", None):
-        log.info("The model was trained on %s.", trained_on)
+    log_training_data(model)
     if not all(getattr(member, "centring", None) for member in members_of(model)):
         log.info(
-            "This model does not centre its targets. They are cut about their bright pixels, which "
-            "may not be where its training chips had them."
+            "This model does not centre its targets. Each chip is cut around its bright pixels, "
+            "which may not be where the training chips had them."
         )
     warn_of_unrecorded(layout, sources.recorded_geometry(model))
     for source in inputs:  # Faults in the input are found before the folder is touched.
@@ -122,8 +120,8 @@ def detect(
                 found, cells, cell = finder.find(scene)
                 found = [row for row in found if row["label"] != UNKNOWN_NAME or not drop_unknown]
                 if folder:
-                    stem = re.sub(r"[\W_]+", "-", PurePath(scene.name).stem)[-50:].strip("-")
-                    folder.write({f"{index:04}-{stem}.png": _picture(scene, cells, cell, found)})
+                    stem = numbered_stem(index, PurePath(scene.name).stem)
+                    folder.write({f"{stem}.png": _picture(scene, cells, cell, found)})
                 rows, is_located = rows + found, is_located or bool(scene.raster.locate)
         if folder:
             files = {"detections.csv": csv_text(rows) if rows else ",".join(_COLUMNS) + "\n"}
@@ -193,7 +191,7 @@ class _Finder:
         for done, answered in enumerate(self._answers(scene, targets.centres[order]), 1):
             rows[order[done - 1]] |= answered
             if self.progress and (done % _AT_ONCE == 0 or done == len(rows)):
-                self.progress(f"Naming in {name}", done / len(rows), f"{done:,} targets")
+                self.progress(f"Labelling {name}", done / len(rows), f"{done:,} targets")
         if scene.raster.locate and rows:
             places = np.array([(row["row"], row["column"]) for row in rows], float)
             for row, place in zip(rows, scene.raster.locate(places).round(7).tolist(), strict=True):
@@ -202,7 +200,7 @@ class _Finder:
 
     @property
     def _shape(self) -> tuple[Any, ...]:
-        return tuple(self.model.input_shape[1 + takes_views(self.model) :])
+        return view_shape(self.model)
 
     @property
     def _geometry(self) -> signal.Geometry:
@@ -232,16 +230,10 @@ class _Finder:
 
     def _answers(self, scene: Scene, centres: np.ndarray) -> Iterator[Row]:
         model = self.model
-        names = class_names_of(model)
         for start in range(0, len(centres), _AT_ONCE):
             x = check_views(model, self._chips(scene, centres[start : start + _AT_ONCE]))
             answers = answer(model, x, index=single_views(model, len(x)), **self.unknown_rule)
-            for scores, is_unknown in zip(answers.probabilities, answers.unknown, strict=True):
-                yield {
-                    "label": UNKNOWN_NAME if is_unknown else names[scores.argmax()],
-                    "probability": round(float(scores.max()), 6),
-                    "best_guess": names[scores.argmax()],
-                }
+            yield from answer_rows(class_names_of(model), [scene.name] * len(x), answers)
 
 
 def _cells(scene: Scene, cell: int, progress: Progress | None = None) -> np.ndarray:

@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-import re
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any
 
@@ -13,13 +11,12 @@ import numpy as np
 
 from keras_radar import polarimetry, simulation
 from keras_radar.datasets import sample_kind
-from keras_radar.datasets.containers import UNKNOWN_NAME
 from keras_radar.datasets.mstar_catalogue import row_ranges_m
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError, check_range
 from keras_radar.evaluation.inference import check_views, single_views
 from keras_radar.evaluation.rejection import answer
-from keras_radar.evaluation.scoring import class_count
+from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.explanation.explanations import explain_samples
 from keras_radar.explanation.placing import offsets_of
 from keras_radar.files import write_bytes, write_csv, write_whole
@@ -31,13 +28,11 @@ from keras_radar.runs.folders import claim_folder
 from keras_radar.runs.sources import ModelSource, check_apart, load_model, training_dataset
 from keras_radar.signal import is_chip, span
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.predicting import array_for, read_for
+from keras_radar.workflows.samples import Batch, answer_rows, array_for, numbered_stem, read_for
 
 MAX_SAMPLES = 10_000
 """The most samples that get a picture each."""
 _AT_ONCE = 32
-
-Batch = tuple[list[str], np.ndarray]
 
 
 def explain(
@@ -77,8 +72,7 @@ def explain(
     check_apart(model, out)
     shape = inputs.shape[1:] if isinstance(inputs, np.ndarray) else None
     model = load_model(model, shape=shape)
-    numbers = map(str, range(class_count(model)))
-    names = list(getattr(model, "class_names", None) or numbers)
+    names = class_names_of(model)
     # Faults in the input are found before the folder is touched.
     batches = list(_batches(model, inputs, limit, layout | {"from_chips": from_chips}))
     digest = hashlib.sha256()
@@ -87,10 +81,10 @@ def explain(
     settings = {"model": weights_fingerprint(model), "inputs": digest.hexdigest(), "cell_m": cell_m}
     trained_on = getattr(model, "trained_on", None)
     origin = f" Trained on {trained_on}." if trained_on else ""
-    range_m = _range_m(inputs, training_dataset(model), batches[0][1].shape[1], cell_m)
+    range_m = _range_m(inputs, model, batches[0][1].shape[1], cell_m)
 
     files = [PurePath(source).name for sources, _ in batches for source in sources]
-    stems = [_stem(index, file) for index, file in enumerate(files)]
+    stems = [numbered_stem(index, file) for index, file in enumerate(files)]
     explained = (one for batch in batches for one in _explained(model, names, batch, range_m))
     rows: list[dict[str, Any]] = []
     with claim_folder(out, "explain", settings, overwrite=overwrite) as folder:
@@ -111,18 +105,12 @@ def explain(
     return rows
 
 
-def _stem(index: int, file: str) -> str:
-    """Names a sample's files by letters and digits alone, so that nothing can steer the path."""
-    words = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", file))
-    return f"{index:04}-{words[-50:].strip('-')}"
-
-
 def _batches(
     model: keras.Model, inputs: Source | np.ndarray, limit: int | None, layout: dict[str, Any]
 ) -> Iterator[Batch]:
     if isinstance(inputs, np.ndarray):
-        x = check_views(model, array_for(model, inputs[:limit], layout))
-        read: Any = [([f"[{index}]" for index in range(len(x))], x)]
+        sources, x = array_for(model, inputs[:limit], layout)
+        read: Iterable[Batch] = [(sources, check_views(model, x))]
     else:
         read = read_for(model, inputs, batch_size=min(limit or _AT_ONCE, _AT_ONCE), **layout)
     count = 0
@@ -144,7 +132,7 @@ def _batches(
 def _explained(
     model: keras.Model, names: list[str], batch: Batch, range_m: np.ndarray | None
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Yields each sample's line of the index, and its arrays."""
+    """Yields each sample's row of `index.csv`, and its arrays."""
     sources, x = batch
     answers = answer(model, x, index=single_views(model, len(x)))
     scores, explanation = answers.probabilities, explain_samples(model, x)
@@ -161,19 +149,20 @@ def _explained(
         shared["range_m"] = range_m
     if sample_kind(x.shape[1:]) in ("polarimetric", "polarimetric_chip"):
         each["pauli"] = polarimetry.pauli(x)
-    for index, (source, row) in enumerate(zip(sources, scores, strict=True)):
-        guess = names[row.argmax()]
-        line = {"source": source, "label": UNKNOWN_NAME if answers.unknown[index] else guess}
-        line |= {"probability": round(float(row.max()), 6), "method": explanation.method}
-        line["best_guess"] = guess
-        yield line, shared | {name: values[index] for name, values in each.items()}
+    for index, row in enumerate(answer_rows(names, sources, answers)):
+        # `best_guess` goes after `method`, whose column readers may count on.
+        row |= {"method": explanation.method}
+        row["best_guess"] = row.pop("best_guess")
+        yield row, shared | {name: values[index] for name, values in each.items()}
 
 
 def _range_m(
-    inputs: Source | np.ndarray, dataset: str, cells: int, cell_m: float | None
+    inputs: Source | np.ndarray, model: keras.Model, cells: int, cell_m: float | None
 ) -> np.ndarray | None:
+    """Returns each cell's range: by `cell_m`, else by the file, else by the training data."""
+    places = np.arange(cells) - cells // 2
     if cell_m is not None:
-        return (np.arange(cells) - cells // 2) * cell_m
+        return places * cell_m
     paths = [] if isinstance(inputs, np.ndarray) else source_paths(inputs)
     if len(paths) == 1 and paths[0].suffix.lower() == ".npz":
         # The file passed the readers' checks as its samples were read. This takes one array.
@@ -182,4 +171,5 @@ def _range_m(
         if stored.shape == (cells,) and stored.dtype.kind in "fi" and np.isfinite(stored).all():
             return stored
     known = {"sim_hrrp": simulation.Radar().range_m, "mstar_hrrp": row_ranges_m(cells)}
-    return known.get(dataset)
+    recorded_m = getattr(getattr(model, "training_record", None), "cell_m", None)
+    return known.get(training_dataset(model), places * recorded_m if recorded_m else None)

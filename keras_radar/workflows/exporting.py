@@ -66,9 +66,8 @@ def export(
         if quantize:
             from keras_radar.exporting.quantising import quantise
 
-            description["quantization"] = quantise(partial, loaded, dataset) | {
-                "left_out": left_out
-            }
+            report = quantise(partial, loaded, dataset)
+            description["quantization"] = report | {"left_out": left_out}
             attach_description(partial, format, description)
         size = sum(file.stat().st_size for file in (partial, *partial.rglob("*")) if file.is_file())
         _check_destination(path, format, overwrite)  # Converting takes a while.
@@ -98,7 +97,9 @@ def check_request(
         if format != "onnx":
             raise OptionError(f"--quantize needs --format onnx, but the format is {format}.")
     elif has_data:
-        raise OptionError("Data serves only to quantise. Add --quantize int8, or leave it out.")
+        raise OptionError(
+            "export needs data only for --quantize. Add --quantize int8, or leave it out."
+        )
     # A link is written through, and "." has no name of its own.
     path = given.resolve() if given.is_symlink() or given.name in ("", "..") else given
     _check_destination(path, format, overwrite)

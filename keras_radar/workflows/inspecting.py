@@ -80,6 +80,6 @@ def _draw(data: Dataset, path: Path) -> None:
     if path.suffix.lower() != ".png":
         raise OptionError(f"--plot must name a .png file, but is {path}.")
     if path.exists() and not contact_sheet.is_contact_sheet(path):
-        raise OutputError(f"{path} exists, and is no contact sheet of ours. Give another name.")
+        raise OutputError(f"{path} exists, and `inspect` did not draw it. Give another name.")
     with write_whole(path) as partial:
         contact_sheet.save(data, partial)

@@ -1,28 +1,28 @@
 """`predict`: a label for each sample in files or an array."""
 
 import functools
-import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 import numpy as np
 
-from keras_radar.datasets import read_inputs
-from keras_radar.datasets.containers import UNKNOWN_NAME, check_samples
-from keras_radar.datasets.custom.inputs import read_array
+from keras_radar.datasets.containers import check_samples
 from keras_radar.datasets.registry import Source
-from keras_radar.errors import DataError, OptionError
+from keras_radar.errors import OptionError
 from keras_radar.evaluation.rejection import Answers, answer, unknown_rule
 from keras_radar.evaluation.scoring import class_names_of, fuse_views
-from keras_radar.layers.chips import check_chip_size
 from keras_radar.models.batching import check_inputs, takes_views
-from keras_radar.runs.sources import ModelSource, load_model, recorded_reading, training_dataset
+from keras_radar.runs.sources import ModelSource, load_model
 from keras_radar.workflows.following import Follower
+from keras_radar.workflows.samples import (
+    answer_rows,
+    array_for,
+    log_training_data,
+    read_for,
+    view_shape,
+)
 
-log = logging.getLogger(__name__)
-
-Batches = Iterator[tuple[list[str], np.ndarray]]
 Answered = Iterator[tuple[list[str], Answers]]
 
 
@@ -96,55 +96,19 @@ def predict_in_batches(
     model = load_model(source, shape=inputs.shape[1:] if isinstance(inputs, np.ndarray) else None)
     names = class_names_of(model)
     respond = functools.partial(answer, model, **unknown_rule(model, unknown, reject_rate))
-    if trained_on := getattr(model, "trained_on", None):
-        log.info("The model was trained on %s.", trained_on)
-    if running:
-        follow = Follower(model, confidence)
-        if not isinstance(inputs, np.ndarray):
-            layout = layout | {"recordings": follow.recordings}
-        batches = _answers(model, respond, inputs, layout, fuse=False, apart=True)
-        for sources, found in batches:
-            found, facts = follow(sources, found)
-            yield [
-                row | more for row, more in zip(_rows(names, sources, found), facts, strict=True)
-            ]
+    log_training_data(model)
+    if not running:
+        batches = _answers(model, respond, inputs, layout, fuse=fuse)
+        for sources, found in _fused(batches) if fuse else batches:
+            yield answer_rows(names, sources, found)
         return
-    batches = _answers(model, respond, inputs, layout, fuse=fuse)
-    for sources, found in _fused(batches) if fuse else batches:
-        yield _rows(names, sources, found)
-
-
-def _rows(names: list[str], sources: list[str], found: Answers) -> list[dict[str, Any]]:
-    return [
-        {
-            "source": name,
-            "label": UNKNOWN_NAME if is_unknown else names[row.argmax()],
-            "probability": round(float(row.max()), 6),
-            "best_guess": names[row.argmax()],
-        }
-        for name, row, is_unknown in zip(sources, found.probabilities, found.unknown, strict=True)
-    ]
-
-
-def read_for(
-    model: keras.Model, paths: Source, *, from_chips: bool = False, **layout: Any
-) -> Batches:
-    """Reads files as named batches of single looks that fit the model. Options are `predict`'s."""
-    shape = model.input_shape[2:] if takes_views(model) else model.input_shape[1:]
-    from_chips = from_chips or training_dataset(model) == "mstar_hrrp"
-    layout |= {"chips_as_profiles": from_chips, "defaults": recorded_reading(model)}
-    for sources, x in read_inputs(paths, shape, **layout):
-        try:
-            check_chip_size(x.shape[1:], getattr(model, "crop_size", None) or 0)
-        except DataError as error:
-            raise DataError(f"{sources[0]}: {error}") from None
-        yield sources, x
-
-
-def array_for(model: keras.Model, x: np.ndarray, layout: dict[str, Any]) -> np.ndarray:
-    """Returns an array as the model takes it. Options that describe files are refused."""
-    shape = model.input_shape[1 + takes_views(model) :]
-    return read_array(x, shape, recorded_reading(model), **layout)
+    follow = Follower(model, confidence)
+    if not isinstance(inputs, np.ndarray):
+        layout = layout | {"recordings": follow.recordings}
+    for sources, each in _answers(model, respond, inputs, layout, fuse=False, apart=True):
+        found, facts = follow(sources, each)
+        rows = answer_rows(names, sources, found)
+        yield [row | more for row, more in zip(rows, facts, strict=True)]
 
 
 def _answers(
@@ -171,9 +135,8 @@ def _answers(
         for sources, x in read_for(model, inputs, **layout):
             yield sources, of_views(x, fuse, sources[0])
         return
-    inputs = array_for(model, inputs, layout)
-    sources = [f"[{index}]" for index in range(len(inputs))]
-    if inputs.ndim != len(model.input_shape) - takes_views(model) + 1 or np.iscomplexobj(inputs):
+    sources, inputs = array_for(model, inputs, layout)
+    if inputs.ndim != 2 + len(view_shape(model)) or np.iscomplexobj(inputs):
         yield sources, of_views(inputs, fuse)
     elif apart:
         views = [f"{source}[{view}]" for source in sources for view in range(inputs.shape[1])]
@@ -184,10 +147,8 @@ def _answers(
         each, shape = of_views(inputs.reshape(-1, *inputs.shape[2:]), False), inputs.shape[:2]
         typicality = np.median(each.typicality.reshape(shape), axis=1)
         unknown = each.unknown.reshape(shape).mean(axis=1) > 0.5
-        yield (
-            sources,
-            Answers(fuse_views(each.probabilities.reshape(*shape, -1)), typicality, unknown),
-        )
+        fused = fuse_views(each.probabilities.reshape(*shape, -1))
+        yield sources, Answers(fused, typicality, unknown)
 
 
 def _fused(batches: Answered) -> Answered:
@@ -198,7 +159,5 @@ def _fused(batches: Answered) -> Answered:
         unknown, typicality = unknown + found.unknown.sum(), typicality + found.typicality.sum()
         total = total + len(sources) * np.log(fuse_views(found.probabilities.astype(float)))
     fused = fuse_views(np.exp(total / count)[None, None])
-    yield (
-        [f"{count} views, from {first}"],
-        Answers(fused, np.array([typicality / count]), np.array([unknown > count / 2])),
-    )
+    joined = Answers(fused, np.array([typicality / count]), np.array([unknown > count / 2]))
+    yield [f"{count} views, from {first}"], joined

@@ -8,6 +8,7 @@ from PIL import Image
 
 import keras_radar
 from keras_radar import models
+from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import DataError, OutputError
 from keras_radar.workflows import explaining
 from tests import planted
@@ -27,6 +28,14 @@ def test_a_profile_gets_its_span_pauli_colours_and_every_head(profiles, tmp_path
     assert arrays["heads"].shape == (2, 4, 144)
     np.testing.assert_allclose(arrays["heads"][-1].mean(axis=0), arrays["weights"], 1e-4)
     assert Image.open(tmp_path / row["picture"]).width > 600
+
+
+def test_the_range_axis_has_the_cells_that_the_model_recorded():
+    model, x = planted.target_reader(), planted.scenes(1)[0].x
+    empty = np.empty(0, np.uint64)
+    model.training_record = TrainingRecord(empty, np.empty((0, 32), np.uint8), empty, cell_m=0.25)
+    assert set(np.diff(explaining._range_m(x, model, 9, None))) == {0.25}
+    assert set(np.diff(explaining._range_m(x, model, 9, 2.0))) == {2}
 
 
 def test_names_stay_text_and_cannot_steer_a_path(tmp_path):
