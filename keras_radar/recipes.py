@@ -1,5 +1,6 @@
 """What a training recipe is. Each model's file declares its own."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Mapping
@@ -94,13 +95,7 @@ class Recipe:
         elif self.class_weight is not None:
             check_choice("class_weight", self.class_weight, ("auto", "balanced"))
         if self.loss is not None:
-            try:
-                keras.losses.get(self.loss)
-            except (ValueError, TypeError):
-                raise OptionError(
-                    f"Unknown loss {self.loss!r}. Give a name in keras.losses, such as "
-                    "categorical_focal_crossentropy, or in Python a loss or a function."
-                ) from None
+            _check_loss(self.loss)
         check_choice("fresh_noise value", repr(self.fresh_noise).lower(), ("true", "false"))
         for name, low in (("epochs", 1), ("batch_size", 1), ("min_steps", 0), ("shift", 0)):
             check_range(name, getattr(self, name), low, 10**7, whole=True)
@@ -230,3 +225,15 @@ class Recipe:
 
     def _redraws_noise(self, data: Dataset) -> bool:
         return self.fresh_noise and data.train.clean is not None and data.snr_db is not None
+
+
+def _check_loss(loss: Any) -> None:
+    # Keras would also take a dict, which lets a plan or a grid name any function of Keras.
+    if callable(loss) or isinstance(loss, str):
+        with contextlib.suppress(ValueError, TypeError):
+            keras.losses.get(loss)
+            return
+    raise OptionError(
+        f"Unknown loss {loss!r}. Give a name in keras.losses, such as "
+        "categorical_focal_crossentropy, or in Python a loss or a function."
+    )

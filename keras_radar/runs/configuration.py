@@ -140,6 +140,7 @@ def configure(
     # NumPy's numbers, as from a loop over an array, can't be stored as JSON.
     options = {k: v.item() if isinstance(v, np.generic) else v for k, v in options.items()}
     model = blueprint(model)
+    model.check_options(options)  # Before any can be taken for an argument of `recipe_for`.
     plan = models.recipe_for(model, data, recipe, **options)
     plan.class_weights(data)
     check_steps(plan, len(data.train))

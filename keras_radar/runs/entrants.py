@@ -1,4 +1,4 @@
-"""A model as it enters a table: with a label, a recipe and options."""
+"""One of the models of a comparison, with its label, recipe and options."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from keras_radar.models.blueprints import Trainable, blueprint, fitted_to, for_k
 from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.recipes import Recipe
 from keras_radar.runs.configuration import RunConfiguration, configure
-from keras_radar.runs.sources import ModelSource, load_members
+from keras_radar.runs.sources import ModelSource, starting_model
 
 SHARED_RECIPES = ("best", "quick")
 """The recipes that every network of a comparison can have alike."""
@@ -17,7 +17,7 @@ SHARED_RECIPES = ("best", "quick")
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Entrant:
-    """A row of a plan.
+    """One of the models of a comparison.
 
     Attributes:
         model: What to train, as `train` takes it.
@@ -62,6 +62,6 @@ class Entrant:
             # The papers' models see where a target lies, so those beside them must too.
             given = {"centre": False} | given
         if self.init is not None:
-            fields["init"] = start = load_members(self.init, data)[0]
+            fields["init"] = start = starting_model(model, self.init, data)
             given = {k: v for k, v in start.options.items() if k in model.defaults} | given
         return configure(model, data, name, given, **fields)

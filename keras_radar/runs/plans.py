@@ -2,27 +2,30 @@
 
 import dataclasses
 import os
-import tomllib
+import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from keras_radar import datasets
 from keras_radar.datasets import Dataset
+from keras_radar.datasets.folds import MAX_FOLDS
 from keras_radar.datasets.registry import check_own_data, source_paths
-from keras_radar.errors import OptionError, check_choice
-from keras_radar.io.limits import reading
+from keras_radar.errors import OptionError, check_choice, check_range
 from keras_radar.models import PRESETS
 from keras_radar.models.code import names_function
 from keras_radar.runs.entrants import Entrant
+from keras_radar.runs.toml_files import by_name, or_none, read_toml
 from keras_radar.runs.unlabelled import UnlabelledSource, is_rest
 
-MAX_PLAN_BYTES = 2**16
+MAX_FILE_KIB = 64
+MAX_RUNS = 10_000
 PATH_OPTIONS = ("source", "test_source")
 
 _EXAMPLE = 'models = ["sarnet", "lvit"], then a table [data] with dataset and source'
 # A dataset's own notes among its options, which its loader does not take.
 _NOT_ARGUMENTS = ("simulator_version", "build_version", "converted_from", "shots", "stored")
+_TEXTS = ("model", "label", "recipe", "init", "dataset", "protocol")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +50,18 @@ class Plan:
     epochs: int | None = None
     seed: int = 0
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.folds is not None:
+            check_range("folds", self.folds, 2, MAX_FOLDS, whole=True)
+        tables = [data if isinstance(data, Mapping) else {} for data in self.data or [{}]]
+        columns = sum(len(as_list(one.get("protocols", self.protocols))) or 1 for one in tables)
+        runs = len(self.models) * columns * (len(self.shots) or 1) * (self.folds or 1)
+        if runs > MAX_RUNS:
+            raise OptionError(
+                f"The comparison has {runs:,} runs, but the limit is {MAX_RUNS:,}. Give fewer "
+                "models, protocols, shots or folds."
+            )
 
     def datasets(self, default: str) -> Iterator[tuple[str, Dataset]]:
         """Loads each dataset under each protocol, and yields it after its title."""
@@ -86,17 +101,10 @@ def read_plan(file: str | os.PathLike[str]) -> Plan:
     path = Path(file).expanduser()
     if not path.is_file():
         raise OptionError(f"There is no plan {os.fspath(file)!r}. Check the path.")
-    with reading(path, "a plan"), path.open("rb") as opened:
-        content = opened.read(MAX_PLAN_BYTES + 1)
-    if len(content) > MAX_PLAN_BYTES:
-        raise OptionError(f"{path} is over the limit of 64 KiB for a plan. Expected {_EXAMPLE}.")
-    try:
-        table = _table(tomllib.loads(content.decode("utf-8-sig")), path, Plan)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise OptionError(f"{path} is not TOML in UTF-8: {error}. Expected {_EXAMPLE}.") from error
+    table = _table(read_toml(path, "a plan", MAX_FILE_KIB, _EXAMPLE), path, Plan)
     table["models"] = [_entrant(model, path) for model in as_list(table.get("models", []))]
     table["data"] = [_data(data, path) for data in as_list(table.get("data", []))]
-    table["options"] = _table(table.get("options", {}), path)
+    table["options"] = _options(table, path)
     table["protocols"] = as_list(table.get("protocols", []))
     table["shots"] = [None if one == "all" else one for one in as_list(table.get("shots", []))]
     if "unlabelled" in table and not is_rest(table["unlabelled"]):
@@ -106,52 +114,48 @@ def read_plan(file: str | os.PathLike[str]) -> Plan:
 
 def _table(value: Any, path: Path, fields_of: Any = None) -> dict[str, Any]:
     """Returns a table under its keys' usual spelling, which must be fields of any given class."""
-    if not isinstance(value, dict):
-        raise OptionError(f"{path} has {value!r} in place of a table. Expected {_EXAMPLE}.")
-    table = {key.strip().lower().replace("-", "_"): entry for key, entry in value.items()}
-    if len(table) < len(value):
-        raise OptionError(f"{path} has one key in two spellings, among {', '.join(value)}.")
+    table = by_name(value, str(path), _EXAMPLE)
     for key in table if fields_of else ():
         check_choice(f"key of {path}:", key, [one.name for one in dataclasses.fields(fields_of)])
+    for key in _TEXTS:
+        if not isinstance(text := table.get(key, ""), str):
+            raise OptionError(
+                f"{path}: {key} must be one text in quotes, not {reprlib.repr(text)}."
+            )
     return table
+
+
+def _options(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    options = by_name(table.get("options", {}), str(path), "options = {epochs = 5}")
+    return {name: or_none(value) for name, value in options.items()}
 
 
 def _entrant(value: Any, path: Path) -> Entrant:
     table = _table({"model": value} if isinstance(value, str) else value, path, Entrant)
-    texts = [table.get("model"), *(table.get(key, "") for key in ("label", "recipe", "init"))]
-    if not all(isinstance(text, str) for text in texts):
-        raise OptionError(f'Each model of {path} needs a name, as in {{model = "svm"}}: {value!r}.')
-    if code := next(filter(names_function, texts), None):
+    if "model" not in table:
+        raise OptionError(f'Each model of {path} needs a name, as in {{model = "svm"}}.')
+    if code := next(filter(names_function, table.values()), None):
         raise OptionError(
             f"{path} names the code {code}, but a plan runs none. Take it out, and name it beside "
             f"the plan: keras-radar compare {path} {code}"
         )
-    if table.get("init", next(iter(PRESETS))) not in PRESETS:
+    if "init" in table and table["init"] not in PRESETS:
         table["init"] = _path(table["init"], path)
-    table["options"] = _table(table.get("options", {}), path)
+    table["options"] = _options(table, path)
     return Entrant(**table)
 
 
 def _data(value: Any, path: Path) -> dict[str, Any]:
     table = _table({"dataset": value} if isinstance(value, str) else value, path)
-    if misplaced := table.keys() & {
-        "models",
-        "repeats",
-        "folds",
-        "recipe",
-        "epochs",
-        "seed",
-        "unlabelled",
-        "name",
-    }:
+    own = {field.name for field in dataclasses.fields(Plan)} - {"protocols", "shots"}
+    if misplaced := table.keys() & (own | {"name", "defaults"}):
         raise OptionError(
             f"{path} has {min(misplaced)} inside [data]. The plan's own keys go above its first "
             "table, and a dataset has `dataset` for its name and `data_seed` for its seed."
         )
     for key in table.keys() & PATH_OPTIONS:
         table[key] = [_path(one, path) for one in as_list(table[key])]
-    # TOML has no null.
-    return table | ({"snr_db": None} if table.get("snr_db") == "none" else {})
+    return table | {key: or_none(table[key]) for key in table.keys() & {"snr_db", "clutter"}}
 
 
 def _path(value: Any, plan: Path) -> Path:

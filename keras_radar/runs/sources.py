@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import keras
+import numpy as np
 
 from keras_radar import auditing, datasets
 from keras_radar.datasets.custom.chips import warn_of_unrecorded
@@ -17,7 +18,7 @@ from keras_radar.datasets.mstar_catalogue import GEOMETRY as MSTAR_GEOMETRY
 from keras_radar.datasets.registry import TFDS_PREFIX, VALUE_OPTIONS
 from keras_radar.datasets.training_record import conditions_of, reading_of
 from keras_radar.errors import DataError, KerasRadarError, OptionError, OutputError
-from keras_radar.models import PRESETS, from_preset
+from keras_radar.models import PRESETS, RadarModel, from_preset
 from keras_radar.models.batching import takes_views
 from keras_radar.models.blueprints import Blueprint, blueprint, call_builder
 from keras_radar.models.code import names_function
@@ -37,6 +38,11 @@ or a function that returns one, also as `"FILE.py:FUNCTION"`."""
 
 DataSource = datasets.Dataset | str | None
 """A dataset, the name of one that needs no files, or `None` for the simulated one that fits."""
+
+TO_ADD_A_CLASS = (
+    "To add a class to the --init model, give its old training data too: put the new class's "
+    "folder beside the old ones."
+)
 
 
 def is_stored(source: ModelSource) -> bool:
@@ -110,6 +116,28 @@ def _call(model: Blueprint, shape: Any, data: datasets.Dataset | None) -> Any:
         )
     log.info("%s builds the model. Unless it loads weights too, that is untrained.", model.name)
     return call_builder(model, shape, len(data.class_names), {})
+
+
+def starting_model(model: Blueprint, init: ModelSource, data: datasets.Dataset) -> RadarModel:
+    """Returns the model of `--init`, after checking that `model` can go on from it."""
+    start = load_members(init, data)[0]
+    if not isinstance(start, RadarModel) or model.radar_class not in (None, type(start)):
+        raise OptionError(
+            f"--init is a {type(start).__name__}, but the model to train is {model.name}. Train "
+            "the model that --init holds, or leave --init out. To go on from a plain Keras model, "
+            "give it to `train` itself."
+        )
+    if model.radar_class and not start.trainable_variables:
+        raise OptionError(f"{model.name} is fitted from scratch each time. Leave --init out.")
+    known, names = start.class_names or [], [data.class_names[y] for y in np.unique(data.train.y)]
+    if len(names) == 1 and known:
+        raise DataError(
+            f"The training split holds only {names[0]}, from which the model would forget "
+            f"{', '.join(name for name in known if name != names[0])}. {TO_ADD_A_CLASS}"
+        )
+    if lost := [name for name in known if name not in names]:
+        log.info("The data lacks %s, so the new model won't know them.", ", ".join(lost))
+    return start
 
 
 def check_apart(source: ModelSource | None, out: str | os.PathLike[str] | None) -> None:

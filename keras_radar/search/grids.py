@@ -5,25 +5,21 @@ import itertools
 import json
 import math
 import os
-import re
 import reprlib
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from keras_radar.errors import OptionError, check_choice
-from keras_radar.io.limits import reading
+from keras_radar.runs.toml_files import by_name, or_none, read_toml
 
 MAX_POINTS = 10_000
-MAX_OPTIONS = 100
 MAX_VALUE_LENGTH = 200
-MAX_FILE_BYTES = 2**20
+MAX_FILE_KIB = 1024
 
 Point = dict[str, Any]
 """One value for each option."""
 
-_MAX_RUN = 2000
 _EXAMPLE = "a line [grid], then lists such as patch_size = [4, 6, 8]"
 
 
@@ -109,16 +105,7 @@ def read_grid(source: GridSource) -> Grid:
     path = shipped[name] if name in shipped and not path.is_file() else path
     if not path.exists():
         raise OptionError(f"There is no grid {name!r}. Give a TOML file or: {', '.join(shipped)}.")
-    with reading(path, "a grid"), path.open("rb") as file:
-        content = file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise OptionError(f"{name} is over the limit of 1 MiB for a grid. Expected {_EXAMPLE}.")
-    try:
-        document = _parse(content.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise OptionError(f"{name} is not TOML in UTF-8: {error}. Expected {_EXAMPLE}.") from error
-
-    document = by_name(document, name)
+    document = read_toml(path, "a grid", MAX_FILE_KIB, _EXAMPLE)
     main, variations = document.pop("grid", None), document.pop("variation", [])
     if document or not main:
         found = f"has {next(iter(document))!r} outside [grid]" if document else "has no lists"
@@ -132,33 +119,9 @@ def read_grid(source: GridSource) -> Grid:
     return Grid(tables, name)
 
 
-def _parse(text: str) -> dict[str, Any]:
-    # The parser's cost grows with the square of a dotted name's length, or of a number's.
-    if max(map(len, re.split(r"[,\n]", text))) > _MAX_RUN:
-        raise ValueError(f"it has over {_MAX_RUN:,} characters with no comma or line break")
-    return tomllib.loads(text)
-
-
-def by_name(table: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """Returns the table under the options' own names, however its keys are spelled."""
-    if len(table) > MAX_OPTIONS:
-        raise OptionError(f"{source} has {len(table):,} names, but the limit is {MAX_OPTIONS}.")
-    named = {}
-    for key, value in table.items():
-        name = str(key).strip().lower().replace("-", "_")
-        name = "attention_weight" if name == "lambda" else name
-        if name in named:
-            raise OptionError(f"{source} gives {name} twice, once as {key!r}. Join the two.")
-        named[name] = value
-    return named
-
-
 def _lists(table: Any, source: str) -> dict[str, list[Any]]:
-    if not isinstance(table, Mapping):
-        found = reprlib.repr(table)
-        raise OptionError(f"{source} has {found} in place of a table. Expected {_EXAMPLE}.")
     lists = {}
-    for name, given in by_name(table, source).items():
+    for name, given in by_name(table, source, _EXAMPLE).items():
         try:
             # NumPy's arrays and numbers have `tolist`; TOML's dates do not.
             values = json.loads(json.dumps(given, allow_nan=False, default=lambda v: v.tolist()))
@@ -175,6 +138,5 @@ def _lists(table: Any, source: str) -> dict[str, list[Any]]:
                 f"{source}: a value of {name} is over the limit of {MAX_VALUE_LENGTH} characters. "
                 "Look for a bracket too many."
             )
-        # TOML has no null.
-        lists[name] = [None if str(value).lower() == "none" else value for value in values]
+        lists[name] = list(map(or_none, values))
     return lists
