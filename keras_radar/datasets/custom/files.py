@@ -1,26 +1,23 @@
 """Step 1: finding the files that hold data, and accounting for the others."""
 
 import collections
-import os
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from keras_radar.datasets import portable
 from keras_radar.datasets.custom.options import Options, listed
 from keras_radar.datasets.custom.variables import Variables, read_variables
-from keras_radar.datasets.names import role_of, split_of, words
+from keras_radar.datasets.names import role_of, split_of
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.images import IMAGE_SUFFIXES, SHEET_MARK
 from keras_radar.io.phoenix import NATIVE_SUFFIX
 from keras_radar.io.tables import TABLE_SUFFIXES
 from keras_radar.io.tree import Entry, walk
 
-_SUFFIXES = IMAGE_SUFFIXES | {".npz", ".npy", ".mat", ".csv", ".tsv", ".h5", ".hdf5"}
+DATA_SUFFIXES = IMAGE_SUFFIXES | {".npz", ".npy", ".mat", ".csv", ".tsv", ".h5", ".hdf5"}
 _NO_DATA = re.compile(r"(read.?me|licen[cs]e|notes).*\.(txt|dat)|.*(weights|model).*\.h5", re.I)
 _OURS = "written by keras-radar"
 
@@ -66,11 +63,6 @@ def stem(entry: Entry) -> str:
     return entry.name[: len(entry.name) - len(entry.suffix)]
 
 
-def stems_of(entry: Entry) -> set[str]:
-    """Returns how a list may name a file without its suffix: `007` as the number 7 too."""
-    return {stem(entry), stem(entry).lstrip("0") or "0"}
-
-
 def data_files(sources: Sequence[Path], unused: Unused, *, lists: bool = True) -> Iterator[Entry]:
     """Yields the files given by name, and those in folders by their suffix.
 
@@ -99,7 +91,7 @@ def _kind(entry: Entry) -> str:
     suffix = entry.suffix
     if _NO_DATA.fullmatch(entry.name):
         return "other"
-    if suffix in TABLE_SUFFIXES - _SUFFIXES:
+    if suffix in TABLE_SUFFIXES - DATA_SUFFIXES:
         is_list = split_of(stem(entry)) or role_of(stem(entry)) in ("label", "names")
         return "list" if is_list else "text"
     if suffix == ".npz" and portable.is_converted(entry):
@@ -110,7 +102,7 @@ def _kind(entry: Entry) -> str:
             return _OURS
     except DataError:  # It is named if the file turns out to be needed.
         return "data"
-    return "data" if suffix in _SUFFIXES or NATIVE_SUFFIX.fullmatch(suffix) else "other"
+    return "data" if suffix in DATA_SUFFIXES or NATIVE_SUFFIX.fullmatch(suffix) else "other"
 
 
 def read_file(entry: Entry, options: Options) -> File:
@@ -121,12 +113,14 @@ def read_file(entry: Entry, options: Options) -> File:
         return File(entry, error, {})
 
 
-def previews(entries: Sequence[Entry]) -> set[str]:
+def previews(entries: Sequence[Entry], unused: Unused) -> set[str]:
     """Returns the paths of the pictures that lie beside an array or native chip of their name."""
     arrays = [entry for entry in entries if entry.suffix not in IMAGE_SUFFIXES | {".txt"}]
     names = {(entry.folders, name) for entry in arrays for name in (stem(entry), entry.name)}
     pictures = (entry for entry in entries if entry.suffix in IMAGE_SUFFIXES)
-    return {entry.path for entry in pictures if (entry.folders, stem(entry)) in names}
+    paths = {entry.path for entry in pictures if (entry.folders, stem(entry)) in names}
+    unused.add("Pictures beside arrays of the same name", sorted(paths), warn=True)
+    return paths
 
 
 def check_one_form(entries: Sequence[Entry], pattern: str) -> None:
@@ -161,72 +155,3 @@ def check_one_file_a_look(entries: Sequence[Entry]) -> None:
             f"show one look at a target. Choose one kind with {each}, or read each as a sample "
             "with --pattern '*'."
         )
-
-
-def path_column(file: File, stems: Collection[str] = ()) -> str | None:
-    """Returns the column that makes a table a list of files, which may lack their suffixes."""
-    if isinstance(file.content, DataError) or file.content.form != "table":
-        return None
-    arrays = file.content.arrays
-    if any(array.ndim > 1 and array.shape[1] > 4 for array in arrays.values()):
-        return None  # Its rows are samples.
-    for name, array in arrays.items():
-        if array.dtype.kind == "f" and {"id", "image", "file"} & set(words(name)):
-            if f"{array[-1]:.0f}" in stems:
-                return name
-        elif array.dtype.kind == "U":
-            last = Entry.of(str(array[-1]))
-            is_native = NATIVE_SUFFIX.fullmatch(last.suffix) and not stem(last).isdecimal()
-            is_stem = last.name in stems and len(set(array)) == len(array)
-            if is_native or is_stem or last.suffix in _SUFFIXES | TABLE_SUFFIXES:
-                return name
-    return None
-
-
-def listed_files(
-    table: File, column: str, found: list[File], options: Options, unused: Unused
-) -> Iterator[File]:
-    """Yields each file that a table lists, with the other columns as its facts."""
-    by_name = collections.defaultdict(list)
-    for file in found:
-        for name in {file.entry.name, *stems_of(file.entry)}:
-            by_name[name].append(file)
-    columns: dict[str, np.ndarray] = {}
-    for name, array in table.variables.arrays.items():
-        lines = array.T if array.ndim == 2 else [array]
-        columns |= {name if len(lines) == 1 else f"{name} {at}": c for at, c in enumerate(lines)}
-    paths = [
-        p.replace("\\", "/") if isinstance(p, str) else f"{p:.0f}"
-        for p in columns.pop(column).tolist()
-    ]
-    called = [name for name in columns if role_of(name) == "label"] or list(columns)
-    is_sole = len(called) == 1 and role_of(called[0]) in ("label", None)
-    label = called[0] if is_sole and options.labels in (None, "label") else options.labels or ""
-    if label in columns:
-        columns["label"] = columns.pop(label)
-    elif "label" in columns:
-        columns["listed label"] = columns.pop("label")
-    split = {"split": split_of(stem(table.entry))} if split_of(stem(table.entry)) else {}
-    missing = []
-    for path, row in {path: row for row, path in enumerate(paths)}.items():
-        *folders, name = [part for part in path.split("/") if part not in (".", "")] or [""]
-        beside = Path(table.entry.path).parent / path
-        same = [file for file in by_name[name] if Path(file.entry.path) == beside]
-        same = same or [
-            f for f in by_name[name] if f.entry.folders[::-1][: len(folders)] == (*folders[::-1],)
-        ]
-        if len(same) != 1 and (on_disk := next(filter(os.path.isfile, (beside, Path(path))), None)):
-            same = [read_file(Entry.of(on_disk, ("", *folders)), options)]
-        if len(same) == 1:
-            yield same[0]._replace(
-                facts=split | {key: cells[row] for key, cells in columns.items()}
-            )
-        else:
-            missing.append(path)
-    if missing and not table.entry.folders:
-        raise DataError(
-            f"{table.entry.path} lists {len(missing)} paths that lead to no one file, such as "
-            f"{missing[0]!r}. Give paths from the list's folder, or add the files' folder as a "
-            "second --source."
-        )
-    unused.add(f"Rows of {table.entry.name} that lead to no one file", missing, warn=True)

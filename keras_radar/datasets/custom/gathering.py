@@ -43,7 +43,7 @@ def gather(
     chips = [file for file in unlabelled if file.variables.form == "chip" and not file.facts]
     unused.add("Pictures in no class folder", (file.entry.path for file in chips))
     unlabelled = [file for file in unlabelled if file.variables.form != "chip" or file.facts]
-    gathered += _pooled(unlabelled) or _with_lists(unlabelled, unused)
+    gathered += _pooled(unlabelled) or _with_side_files(unlabelled, unused)
     if not gathered:
         raise AbsentError(
             f"Nothing gives the class of {files[0].entry.path}. Put the files in one folder per "
@@ -86,7 +86,7 @@ def _pooled(files: list[File]) -> list[File]:
     return [*(f for f in files if _is_whole(f.variables)), holders[0]._replace(content=pool)]
 
 
-def _with_lists(files: list[File], unused: Unused) -> list[File]:
+def _with_side_files(files: list[File], unused: Unused) -> list[File]:
     """Keeps the files of samples, and gives them the class names or recordings in other files."""
     kept, lists = [], {}
     for file in files:

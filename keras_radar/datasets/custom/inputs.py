@@ -14,7 +14,7 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets import portable
 from keras_radar.datasets.containers import sample_kind
-from keras_radar.datasets.custom import axes, chips, files
+from keras_radar.datasets.custom import axes, chips, files, lists
 from keras_radar.datasets.custom.labels import label_variables
 from keras_radar.datasets.custom.options import (
     AbsentError,
@@ -183,8 +183,7 @@ def _for_model(
 
 def _entries(path: Path) -> Iterator[Entry]:
     unused, found = files.Unused(), False
-    previews = files.previews(list(files_in(path))) if path.is_dir() else set()
-    unused.add("Pictures beside arrays of the same name", sorted(previews), warn=True)
+    previews = files.previews(list(files_in(path)) if path.is_dir() else [], unused)
     for entry in files.data_files([path], unused, lists=False):
         found = True
         if entry.path not in previews:
@@ -196,10 +195,10 @@ def _entries(path: Path) -> Iterator[Entry]:
 def _read(entry: Entry, to_profile: bool, options: Options) -> list[_Read]:
     file = files.read_file(entry, options)
     variables = file.variables
-    if column := files.path_column(file):
+    if column := lists.path_column(file):
         if entry.folders:  # In a folder, the files that it lists come by themselves.
             return []
-        each = files.listed_files(file, column, [], options, files.Unused())
+        each = lists.listed_files(file, column, [], options, files.Unused())
         return [_fitted(f.variables, f.entry.path, to_profile, f.facts, options) for f in each]
     is_labels = role_of(files.stem(entry)) in ("label", "names", "frequencies") and entry.folders
     if is_labels and not axes.matrices(variables) and not _has_samples(variables):

@@ -1,16 +1,15 @@
 """What the files' paths say of their samples: by a pattern, a list, or one of a few layouts."""
 
 import collections
-import functools
 import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from keras_radar.datasets import store
-from keras_radar.datasets.custom import files as finding
+from keras_radar.datasets.custom import lists, patterns
 from keras_radar.datasets.custom.axes import matrices
-from keras_radar.datasets.custom.files import File, Unused, stem
+from keras_radar.datasets.custom.files import File, Unused, data_files, previews, read_file, stem
 from keras_radar.datasets.custom.labels import same_classes
 from keras_radar.datasets.custom.options import (
     FILE_NAMES,
@@ -21,7 +20,7 @@ from keras_radar.datasets.custom.options import (
 )
 from keras_radar.datasets.custom.variables import FILE_KINDS, Variables
 from keras_radar.datasets.names import plain, role_of, split_of, without_split
-from keras_radar.errors import DataError, OptionError
+from keras_radar.errors import DataError
 from keras_radar.io.tree import Entry
 
 BY_FOLDER = "the folders' names"
@@ -29,7 +28,6 @@ BY_FOLDER = "the folders' names"
 Trail = tuple[str, ...]
 Placed = list[tuple[File, Trail]]
 
-_WILDCARDS = {"**/": "(?:.*?/)??", "**": ".*", "*": "[^/]*", "?": "[^/]", "#": r"\d+"}
 _NUMBERED = ("{label}_*", "{label}-*", "{label} *", "{label}_#.*", "{label}-#.*", "{label}#.*")
 
 
@@ -45,32 +43,36 @@ def find(
         classes: The training split's class folders, if these are the test split's files.
     """
     files, others, shelf = [], [], store.Shelf()
-    for entry in finding.data_files(sources, unused):
-        if (facts := _match(options.pattern or "*", entry)) is None:
+    for entry in data_files(sources, unused):
+        if (facts := patterns.match(options.pattern or "*", entry)) is None:
             others.append(entry.path)
         else:
-            files.append(finding.read_file(entry, options)._replace(facts=facts))
+            facts = _with_label(facts, options.labels)
+            files.append(read_file(entry, options)._replace(facts=facts))
             arrays = getattr(files[-1].content, "arrays", {})
             arrays.update({name: shelf.keep(array) for name, array in arrays.items()})
     if not files:
-        fits = f" that fit --pattern {options.pattern!r}, unlike {others[0]}" if others else ""
-        message = f"There are no samples in {listed(sources)}{fits}. Give {FILE_KINDS}."
-        raise AbsentError(message, "pattern")
+        advice = f". Give {FILE_KINDS}."
+        if others:
+            advice = (
+                f" that fit --pattern {options.pattern!r}. It must fit the end of paths such as "
+                f"{others[0]}, from the source down."
+            )
+        raise AbsentError(f"There are no samples in {listed(sources)}{advice}", "pattern")
     unused.add("Files that don't fit --pattern", others)
     files.sort(
         key=lambda file: [name.casefold() for name in (*file.entry.folders, file.entry.name)]
     )
     said = dict.fromkeys(files[0].facts, "--pattern")
-    files = _with_lists(files, options, said, unused)
+    files = lists.with_listed(files, options, said, unused)
     if options.pattern != "*":
-        pictures = finding.previews([file.entry for file in files])
-        unused.add("Pictures beside arrays of the same name", sorted(pictures), warn=True)
+        pictures = previews([file.entry for file in files], unused)
         files = [file for file in files if file.entry.path not in pictures]
     levels = _splits(files, said, options)
     is_needed = options.labels == FOLDER_NAMES or bool(classes)
     _name_classes(files, _below_classes(files, levels, classes, is_needed=is_needed), options, said)
     used = {str(fact) for file in files for key, fact in file.facts.items() if key != "folder"}
-    shared = len(os.path.commonprefix(levels))  # noqa: RUF071 (tuples compare by folder)
+    shared = _shared(levels)
     unused.add("Folder names", sorted({n for trail in set(levels) for n in trail[shared:]} - used))
     if "label" not in said:
         return files, said
@@ -88,66 +90,23 @@ def find(
     return [file for file, placed in zip(files, is_placed, strict=True) if all(placed)], said
 
 
-@functools.lru_cache(16)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    def translate(token: re.Match[str]) -> str:
-        return (
-            f"(?P<{token[1]}>[^/]+?)" if token[1] else _WILDCARDS.get(token[0], re.escape(token[0]))
-        )
-
-    text = re.sub(r"\{(\w+)\}|\*\*/?|.", translate, pattern.replace("\\", "/"))
-    try:
-        return re.compile(f"(?:.*?/)??{text}", re.IGNORECASE | re.DOTALL)
-    except re.error:
-        raise OptionError(
-            f"--pattern is {pattern!r}, but must name each part once, as in "
-            "'{split}/{label}/{group}_*.png'."
-        ) from None
+def _with_label(parts: dict[str, str], labels: str | None) -> dict[str, str]:
+    """A part of the pattern that `--labels` names, or such as `{class}`, stands for `{label}`."""
+    called = [n for n in parts if (n == labels if labels else role_of(n) == "label")]
+    if "label" in parts or len(called) != 1:
+        return parts
+    return {"label" if name in called else name: text for name, text in parts.items()}
 
 
-def _match(pattern: str, entry: Entry) -> dict[str, str] | None:
-    """Matches the end of a path. The source folder's own name counts only where it must."""
-    for folders in (entry.folders[1:], entry.folders or Path(entry.path).parent.parts):
-        if match := _compiled(pattern).fullmatch("/".join((*folders, entry.name))):
-            return match.groupdict()
-    return None
-
-
-def _with_lists(
-    files: list[File], options: Options, said: dict[str, str], unused: Unused
-) -> list[File]:
-    """Replaces tables that list files by those files, and drops text that lists nothing."""
-    stems = {name for file in files for name in finding.stems_of(file.entry)}
-    lists = [(file, column) for file in files if (column := finding.path_column(file, stems))]
-    rest = [file for file in files if all(file is not table for table, _ in lists)]
-    found: dict[tuple[str, object], File] = {}
-    for table, column in lists:
-        for file in finding.listed_files(table, column, rest, options, unused):
-            found[file.entry.path, file.facts.get("split")] = file
-            said |= dict.fromkeys(file.facts, f"the list {table.entry.name}")
-    for (path, split), file in list(found.items()):  # One list may have the labels of all.
-        if split and (path, None) in found:
-            file.facts.update(found.pop((path, None)).facts | file.facts)
-    paths = {path for path, _ in found}
-    rest = [file for file in rest if file.entry.path not in paths]
-    if any(file.entry.suffix not in (".txt", ".dat") for file in files):
-        paths = {file.entry.path for file in rest if _is_note(file)}
-        unused.add("Files of other kinds", sorted(paths))
-    if not (kept := [*found.values(), *(file for file in rest if file.entry.path not in paths)]):
-        raise DataError(f"{files[0].entry.path} lists no file that is there. Check its paths.")
-    return kept
-
-
-def _is_note(file: File) -> bool:
-    if file.entry.suffix not in (".txt", ".dat") or not file.entry.folders:
-        return False
-    return isinstance(file.content, DataError) or not role_of(stem(file.entry))
+def _shared(trails: list[Trail]) -> int:
+    """Returns how many folders all the trails start with."""
+    return len(os.path.commonprefix(trails))  # noqa: RUF071 (tuples compare by folder)
 
 
 def _splits(files: list[File], said: dict[str, str], options: Options) -> list[Trail]:
     """Takes the split from a folder's or file's name, and returns each file's other folders."""
     trails = [file.entry.folders for file in files]
-    shared = len(os.path.commonprefix(trails))  # noqa: RUF071 (tuples compare by folder)
+    shared = _shared(trails)
     named = {folder for trail in set(trails) for folder in trail[shared:] if split_of(folder)}
     if len(set(map(split_of, named))) < 2:  # Without a test folder, a train is a vehicle.
         splits = [split_of(stem(file.entry)) for file in files]
@@ -184,7 +143,7 @@ def _below_classes(
     for file, trail in zip(files, levels, strict=True):
         splits[split_of(str(file.facts.get("split")))].append((file, trail))
     placed: Placed = []
-    shared = len(os.path.commonprefix(levels))  # noqa: RUF071
+    shared = _shared(levels)
     for split in sorted(splits, key=["train", None, "val", "test"].index):
         depth = _class_depth(splits[split], classes, is_needed)
         if depth is not None and (depth >= shared or is_needed or len(splits) == 1):
@@ -290,7 +249,7 @@ def _check_file_names(entries: Sequence[Entry]) -> None:
     names = {without_split(stem(entry)) for entry in entries}
     choices: dict[str, str] = {}
     for pattern in _NUMBERED:
-        labels = {(_match(pattern, entry) or {}).get("label", "") for entry in entries}
+        labels = {(patterns.match(pattern, entry) or {}).get("label", "") for entry in entries}
         if "" not in labels and 2 <= len(labels) <= len(names) / 2:
             choices.setdefault(listed(sorted(label.strip(" _-") for label in labels)), pattern)
     if choices:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from keras_radar.datasets.custom.paths import _match
+from keras_radar.datasets.custom import patterns
 from keras_radar.io.tree import Entry
 
 
@@ -20,6 +20,6 @@ def recording_in_path(name: str, reading: Mapping[str, Any]) -> str:
     option, pattern = reading.get("groups"), reading.get("pattern") or "*"
     # Unlabelled files may lie in no folder of a class or a split.
     for own in (pattern, re.sub(r"[^/]*\{(label|split)\}[^/]*/", "", pattern)):
-        if found := (_match(own, Entry.of(path)) or {}).get(option or "group"):
+        if found := (patterns.match(own, Entry.of(path)) or {}).get(option or "group"):
             return found
     return Path(path).parent.name if option == "folder" else path
