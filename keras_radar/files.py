@@ -22,7 +22,7 @@ PARTIAL_PREFIX = ".keras-radar-partial-"
 """How the name of a scratch folder begins. Only a kill or a power cut leaves one behind."""
 
 _OWNER = f"{PARTIAL_PREFIX}{zlib.crc32(platform.node().encode()):x}-"
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
 @contextlib.contextmanager

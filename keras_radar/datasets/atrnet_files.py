@@ -12,6 +12,7 @@ from keras_radar.datasets.chip_files import passed_over
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io import atrnet
 from keras_radar.io.tree import Entry, walk
+from keras_radar.io.xml_fields import read_fields
 
 URL = "https://github.com/waterdisappear/ATRNet-STAR"
 
@@ -59,7 +60,7 @@ def list_chips(source: list[Path], protocol: str) -> Listing:
     origin, is_quad = ", ".join(map(str, source)), protocol.endswith("_quad")
     roots = [found for root in source for found in _folders_of(setting, root) or [root]]
     chips: dict[tuple[str, str, str], Entry] = {}
-    notes: dict[tuple[str, str], dict[str, str]] = {}
+    notes: dict[tuple[str, str], tuple[str, str]] = {}
     others = collections.defaultdict(list)
     for entry in walk(roots):
         folder, split, label = ("", "", "", *entry.folders)[-3:]
@@ -68,7 +69,8 @@ def list_chips(source: list[Path], protocol: str) -> Listing:
             others["Files outside the protocol's splits"].append(entry.path)
         elif entry.suffix == ".xml":
             if (label, stem) not in notes:
-                notes[label, stem] = atrnet.read_annotation(entry)
+                fields = read_fields(entry.read(1 << 16))
+                notes[label, stem] = fields.get("scene_name", ""), fields.get("platform", "")
         elif (form := _is_quad(entry)) is not is_quad:
             others["Files of other kinds" if form is None else "Chips of the other form"].append(
                 entry.path
@@ -89,8 +91,8 @@ def list_chips(source: list[Path], protocol: str) -> Listing:
             * bool(has_other)
         )
     class_names = _checked_classes(chips, origin)
-    facts = [notes.get(key[1:], {}) for key in keys]
-    simulated = any(fact.get("platform") == atrnet.SIMULATED for fact in facts)
+    scenes, platforms = zip(*(notes.get(key[1:], ("", "")) for key in keys), strict=True)
+    simulated = atrnet.SIMULATED in platforms
     said = "{:,} training and {:,} test chips".format(*counts)
     said += ", as published" if counts == published else ", not {:,} and {:,}".format(*published)
     if counts != published and not simulated:
@@ -104,7 +106,7 @@ def list_chips(source: list[Path], protocol: str) -> Listing:
         name: np.array(values, np.float32 if name.endswith("_deg") else str)
         for name, values in zip(atrnet.Look._fields, looks, strict=True)
     }
-    meta["scene"] = np.array([fact.get("scene_name", "") for fact in facts])
+    meta["scene"] = np.array(scenes)
     fields = {
         "class_names": class_names,
         "simulated": simulated,

@@ -48,7 +48,7 @@ def checked_size(chip_size: int | Sequence[int]) -> tuple[int, int]:
     if len(sides) not in (1, 2):
         raise OptionError(f"chip_size must be one side or two, but is {chip_size!r}.")
     for side in sides:
-        check_range("chip_size", side, 8, MAX_CHIP_SIDE, whole=True)
+        check_range("chip_size", side, 5, MAX_CHIP_SIDE, whole=True)
     return int(sides[0]), int(sides[-1])
 
 

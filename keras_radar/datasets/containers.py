@@ -157,6 +157,14 @@ class Dataset:
                     f"{what} needs labels from 0 to {len(self.class_names) - 1}, one per class "
                     f"name, but has labels from {split.y.min()} to {split.y.max()}."
                 )
+            for fact, values in split.meta.items():
+                is_angle, values = fact.endswith("_deg"), np.asarray(values)
+                is_odd = is_angle and (values.dtype.kind not in "fiu" or values.ndim > 1)
+                if values.shape[:1] != split.y.shape or is_odd:
+                    raise DataError(
+                        f"{what} needs one {'number' if is_angle else 'value'} of {fact} for each "
+                        f"of {len(split)} samples, but has {values.dtype} of shape {values.shape}."
+                    )
         if self.train.x.shape[1:] != self.test.x.shape[1:]:
             raise DataError(
                 f"Training samples of {self.name} have shape {self.train.x.shape[1:]}, but test "

@@ -90,14 +90,19 @@ def read(origin: str, arrays: dict[str, np.ndarray]) -> Dataset:
                 f"{origin} has {found}, but this keras-radar reads version "
                 f"{FORMAT_VERSION}. {'Upgrade keras-radar' if is_newer else 'Convert it again'}."
             )
+        source, range_m = header["converted_from"], arrays.get("range_m")
+        kinds = source["name"], source["options"], header["published"] or {}
+        is_axis = range_m is None or (range_m.ndim == 1 and range_m.dtype.kind in "fiu")
+        if list(map(type, kinds)) != [str, dict, dict] or not is_axis:
+            raise ValueError("its header or range_m was changed")
         return Dataset(
             _split(arrays, "train"),
             _split(arrays, "test"),
-            arrays["class_names"].tolist(),
+            arrays["class_names"].astype(str).ravel().tolist(),
             protocol="given" if len(arrays["y_train"]) else "test_only",
-            range_m=arrays.get("range_m"),
+            range_m=range_m,
             geometry=Geometry(**header.get("geometry", {})),
-            options={"converted_from": header["converted_from"]},
+            options={"converted_from": source},
             reading={"samples": "as they were converted, with their labels, split and groups"},
             **{key: header[key] for key in ("simulated", "snr_db", "clutter", "published")},
         )

@@ -27,8 +27,8 @@ from keras_radar.signal.cfar import SMALLEST_SCENE, cell_means
 
 SCENE_OPTIONS = ("variable", "values", "channels", "polarisations", *vars(signal.Geometry()))
 
-MAX_PIXELS = 2**32
-"""The most pixels in a scene."""
+MAX_PIXELS, MAX_SIDE = 2**32, 2**20
+"""The most pixels in a scene, and along a side of it."""
 
 _KINDS = "TIFF, GeoTIFF, SICD, .npy, .npz, MAT, HDF5, PNG or JPEG files"
 _WITH_VARIABLES = (".mat", ".h5", ".hdf5", ".npz")
@@ -68,10 +68,11 @@ def open_scene(
     name = "array" if isinstance(source, np.ndarray) else os.fspath(source)
     with _opened(source, given.get("variable")) as raster:
         rows, columns, bands = raster.shape
-        if min(rows, columns) < SMALLEST_SCENE or rows * columns > MAX_PIXELS:
+        is_large = max(rows, columns) > MAX_SIDE or rows * columns > MAX_PIXELS
+        if min(rows, columns) < SMALLEST_SCENE or is_large:
             raise DataError(
-                f"{name} has {rows:,} x {columns:,} pixels, but a scene has at least "
-                f"{SMALLEST_SCENE} a side and at most {MAX_PIXELS:,} in all. Give another part."
+                f"{name} has {rows:,} x {columns:,} pixels, but a scene has {SMALLEST_SCENE} to "
+                f"{MAX_SIDE:,} a side and at most {MAX_PIXELS:,} in all. Give another part."
             )
         with limits.reading(name, "a scene"):
             is_complex = np.iscomplexobj(raster.read(slice(0, 1), slice(0, 1)))

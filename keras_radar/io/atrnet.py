@@ -61,12 +61,6 @@ def read_quad(entry: Entry) -> np.ndarray:
     return np.stack([hh, (hv + vh) / 2, vv], axis=-1, dtype=np.complex64)
 
 
-def read_annotation(entry: Entry) -> dict[str, str]:
-    """Returns the `scene_name` and `platform` of a chip's XML file, where it has them."""
-    text = entry.read(1 << 16).decode(errors="replace")
-    return dict(re.findall(r"<(scene_name|platform)>\s*([^<]*?)\s*<", text))
-
-
 def write_chip(
     path: str | os.PathLike[str], pixels: np.ndarray, facts: Mapping[str, Mapping[str, object]]
 ) -> None:

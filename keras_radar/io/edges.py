@@ -10,9 +10,9 @@ _DEPTH = 64  # The most lines at one edge that are looked at.
 
 def places(text: str, count: int) -> range:
     """Returns the places among `count` that `2`, `-1`, `0:3` or `-3:` means, if it is such."""
-    if re.fullmatch(r"-?\d+", text):
+    if re.fullmatch(r"-?\d{1,9}", text):
         return range(count)[int(text) : int(text) + 1 or None]
-    if ends := re.fullmatch(r"(-?\d+)?:(-?\d+)?", text):
+    if ends := re.fullmatch(r"(-?\d{1,9})?:(-?\d{1,9})?", text):
         return range(count)[int(ends[1] or 0) : int(ends[2] or count)]
     return range(0)
 

@@ -25,6 +25,9 @@ MAX_CHIP_SIDE = 4096
 MAX_COLUMNS = 2**18
 """The most columns of a table."""
 
+MAX_TEXT_CELL = 4096
+"""The most characters in one of its cells."""
+
 
 def size_of(file: IO[bytes]) -> int:
     """Returns the real size of an open file, and goes back to its start."""

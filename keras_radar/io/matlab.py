@@ -1,6 +1,7 @@
 """MATLAB files, v4 to v7.3, and plain HDF5 files, which v7.3 is a form of."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -65,11 +66,16 @@ def read_mat(
         return _flatten(variables, stack_matrices, {} if left_out is None else left_out)
 
 
-def read_hdf5(path: File) -> dict[str, np.ndarray]:
-    """Reads the datasets of an HDF5 file, and its own attributes. A group's are `group.name`."""
+def read_hdf5(path: File, *, max_values: float = math.inf) -> dict[str, np.ndarray]:
+    """Reads the datasets of an HDF5 file, and its own attributes. A group's are `group.name`.
+
+    Args:
+        path: The file.
+        max_values: Datasets with more values than this are left out.
+    """
     entry = Entry.of(path)
     with reading(entry.path, "an HDF5 file"), entry.open() as file:
-        return _flatten(_read_hdf5(entry.path, file), True, {})
+        return _flatten(_read_hdf5(entry.path, file, max_values), True, {})
 
 
 def _read_classic(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
@@ -80,17 +86,19 @@ def _read_classic(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def _read_hdf5(path: object, file: IO[bytes]) -> dict[str, Any]:
+def _read_hdf5(path: object, file: IO[bytes], max_values: float = math.inf) -> dict[str, Any]:
     import h5py
 
-    size, declared = size_of(file), 0
+    size, declared, visits = size_of(file), 0, 0
 
     def members(group: Any) -> dict[str, Any]:
         own = (n for n in group if isinstance(group.get(n, getlink=True), h5py.HardLink))
         return {name: value(group[name]) for name in own if not name.startswith("#")}
 
     def value(node: Any) -> Any:
-        nonlocal declared
+        nonlocal declared, visits
+        if (visits := visits + 1) > size / 8:  # Each link takes more room than that.
+            raise ValueError("its links lead to the same data over and over")
         marks = set(node.attrs)
         if "MATLAB_object_decode" in marks:
             return _Object(np.asarray(node.attrs["MATLAB_class"]).astype(str).item())
@@ -98,13 +106,15 @@ def _read_hdf5(path: object, file: IO[bytes]) -> dict[str, Any]:
             return _Object("sparse matrix") if "MATLAB_sparse" in marks else None
         if isinstance(node, h5py.Group):
             return members(node)
+        if not isinstance(node, h5py.Dataset) or not 0 < (node.size or 0) <= max_values:
+            return None
         if node.external or node.is_virtual:
             raise DataError(f"{path} keeps {node.name} in another file. Save it as one file.")
         declared += node.nbytes
         check_declared_bytes(path, declared)
         check_expansion(path, declared, size)
         if h5py.check_string_dtype(node.dtype):
-            return np.asarray(node.asstr("utf-8")[()], str)
+            return _as_text(node[()])
         array = np.asarray(node[()])
         if "MATLAB_class" in marks or node.file.userblock_size:  # Its axes are held in reverse.
             array = array.T
@@ -118,8 +128,15 @@ def _read_hdf5(path: object, file: IO[bytes]) -> dict[str, Any]:
 
     with h5py.File(file, "r") as root:
         attributes = {name: np.asarray(item) for name, item in root.attrs.items()}
-        texts = {n: a.astype(str) for n, a in attributes.items() if a.dtype.kind in "OS"}
+        texts = {n: _as_text(a) for n, a in attributes.items() if a.dtype.kind in "OS"}
         return attributes | texts | members(root)
+
+
+def _as_text(stored: Any) -> np.ndarray:
+    """Returns UTF-8 as text. Other bytes become escapes, so that two names stay two."""
+    cells = np.ravel(stored).tolist()
+    texts = [c.decode(errors="backslashreplace") if isinstance(c, bytes) else str(c) for c in cells]
+    return np.array(texts, str)
 
 
 def _flatten(

@@ -1,6 +1,5 @@
 """The files of OpenSARShip: a folder or zip file for each Sentinel-1 scene."""
 
-import html
 import re
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from keras_radar.errors import DataError
 from keras_radar.io.images import read_image
 from keras_radar.io.tree import Entry
+from keras_radar.io.xml_fields import read_fields
 
 _SCENE = re.compile(r"S1[A-D]_IW_(GRD|SLC)._1S([DS])V_\d{8}T\d{6}_\d{8}T\d{6}_\w{6}_\w{6}_\w{4}")
 _PATCH = re.compile(r"(.+)_x(\d+)_y(\d+)\.tiff?", re.IGNORECASE)
@@ -39,16 +39,9 @@ def parse_patch(entry: Entry) -> tuple[str, tuple[int, int]] | None:
 
 
 def read_ships(entry: Entry) -> dict[tuple[int, int], dict[str, str]]:
-    """Reads `Ship.xml`: each ship's fields, by its place in the scene.
-
-    The fields are found as text, since many of the files are not well-formed XML.
-    """
+    """Reads `Ship.xml`, which is often not well-formed: each ship's fields, by its place."""
     ships = {}
-    for ship in entry.read().decode(errors="replace").split("<ship>")[1:]:
-        fields = {
-            name: html.unescape(value).strip()
-            for name, value in re.findall(r"<(\w+)>([^<]*)</\1>", ship)
-        }
+    for fields in map(read_fields, entry.read().split(b"<ship>")[1:]):
         try:
             ships[round(float(fields["Center_x"])), round(float(fields["Center_y"]))] = fields
         except (KeyError, ValueError, OverflowError):

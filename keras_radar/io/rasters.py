@@ -12,13 +12,13 @@ import numpy as np
 
 from keras_radar.errors import DataError
 from keras_radar.io.limits import reading
-from keras_radar.io.matlab import read_mat
+from keras_radar.io.matlab import read_hdf5, read_mat
 from keras_radar.io.numpy_files import read_npy, read_npz
 
 CACHE_BYTES = 2**27
 """How much of a compressed image is kept unpacked, for the windows that follow."""
 
-_MOST_BANDS = 8
+_MOST_BANDS, _FACT_VALUES = 8, 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,23 +109,15 @@ def open_variable(path: Path, variable: str | None) -> Iterator[Raster]:
                     for name, node in arrays.items()
                     if isinstance(node, h5py.Dataset) and not (node.external or node.is_virtual)
                 }
+            facts = read_hdf5(path, max_values=_FACT_VALUES)
         else:
-            arrays = read_npz(path, left_out={}) if path.suffix == ".npz" else read_mat(path)
+            is_npz = path.suffix.lower() == ".npz"
+            arrays = read_npz(path, left_out={}) if is_npz else read_mat(path)
+            facts = {name: a for name, a in arrays.items() if 0 < a.size <= _FACT_VALUES}
         images = [name for name, array in arrays.items() if is_image(array.shape or ())]
         if variable not in images and (variable or len(images) != 1):
             held = ", ".join(f"{name} {array.shape}" for name, array in list(arrays.items())[:12])
             remedy = "Name one with --variable." if images else "Save it as rows by columns."
             raise DataError(f"Which variable of {path} is the scene? It holds {held}. {remedy}")
         raster = of_array(path, lambda: arrays[variable or images[0]], transposed=transposed)
-        yield dataclasses.replace(raster, facts=_facts(arrays))
-
-
-def _facts(arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    def plain(array: Any) -> np.ndarray:
-        is_text = getattr(array, "attrs", {}).get("MATLAB_class") in (b"char", "char")
-        if is_text:
-            return np.array([array[()].astype("<u2").tobytes().decode("utf-16-le")])
-        values = np.asarray(array[()])
-        return values.astype(str) if values.dtype.kind in "OS" else values
-
-    return {name: plain(array) for name, array in arrays.items() if 0 < (array.size or 0) <= 16}
+        yield dataclasses.replace(raster, facts=facts)

@@ -13,7 +13,7 @@ import numpy as np
 
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.edges import part_edges, places
-from keras_radar.io.limits import MAX_COLUMNS, reading
+from keras_radar.io.limits import MAX_COLUMNS, MAX_TEXT_CELL, reading
 from keras_radar.io.tree import Entry, File
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".dat"})
@@ -85,7 +85,18 @@ def read_csv(path: File, apart: Collection[str] = ()) -> dict[str, np.ndarray]:
             arrays[name] = table[0] if is_all else table[0][:, np.searchsorted(numeric, block)]
             if block.ndim == 1 and name not in apart and len(blocks.keys() - apart) == 1:
                 arrays |= part_edges(name, arrays[name], labelled=labelled, columns=block)
-        return arrays | {names[at]: _column(text) for at, text in zip(texts, table[1], strict=True)}
+        for at, column in zip(texts, table[1], strict=True):
+            arrays[names[at]] = _column(f"Column {at} of {entry.path}", column)
+        return arrays
+
+
+def as_numbers(column: np.ndarray) -> np.ndarray:
+    """Returns a column's real numbers, with NaN for each cell that holds none, such as `n/a`."""
+    if column.dtype.kind in "fiu":
+        return column
+    texts, index = np.unique(column.astype(str), return_inverse=True)
+    numbers = map(_number, texts.tolist())
+    return np.array([np.nan if n is None or n.imag else n.real for n in numbers])[index]
 
 
 def _lines(entry: Entry) -> list[bytes]:
@@ -137,6 +148,8 @@ def _first_sample(head: list[list[str]]) -> int:
     start = next(
         at for at, row in enumerate(numbers) if 2 * len(row) >= min(most, len(head[at]) + 1)
     )
+    while start and _is_like(head[start - 1], head[start:]):
+        start -= 1
     if start + 1 == len(numbers):
         return start
     named = not _TITLES.isdisjoint(map(str.lower, head[start]))
@@ -145,9 +158,26 @@ def _first_sample(head: list[list[str]]) -> int:
     return start + (is_numbered or (named and (not most or abs(steps.sum()) == len(steps) > 3)))
 
 
+def _is_like(row: list[str], samples: list[list[str]]) -> bool:
+    """Tells a sample that lacks numbers from a header: its text is like that of the rows below."""
+
+    def form(cell: str) -> str:
+        return re.sub(r"\d+", "0", cell.rpartition(".")[2] if _number(cell) is None else "")
+
+    forms, width = list(map(form, row)), len(samples[0])
+    is_numbered = sum("0" in own for own in forms) > 4
+    if is_numbered or not width / 2 < len(row) <= width or _TITLES & {*map(str.lower, row)}:
+        return False
+    return any(
+        own not in ("", "y") and own in (form(other[at]) for other in samples if at < len(other))
+        for at, own in enumerate(forms[:8])
+    )
+
+
 def _header(head: list[list[str]], start: int, comments: list[list[str]]) -> list[str]:
     width = max(map(len, head[start:]))
     rows = [row for row in head[:start] if len(row) == width]
+    rows.sort(key=lambda row: _TITLES.isdisjoint(map(str.lower, row)))  # Not units or groups.
     comments = [row for row in comments if len(row) == width]
     rows += [r for r in comments[::-1] if _counts_up(r) or _number(r[width // 2]) is None]
     header = next(iter(rows + [row for row in head[:start] if 2 * len(row) > width]), [])
@@ -246,9 +276,16 @@ def _parse_cells(
     return table if table.imag.any() else table.real, texts
 
 
-def _column(cells: list[str]) -> np.ndarray:
-    texts, index = np.unique(np.char.strip(cells), return_inverse=True)
-    if None in (numbers := list(map(_number, texts.tolist()))):
-        return texts[index]
+def _column(what: str, cells: list[str]) -> np.ndarray:
+    distinct: dict[str, int] = {}
+    index = [distinct.setdefault(cell, len(distinct)) for cell in cells]
+    texts = [cell.strip() for cell in distinct]
+    if len(longest := max(texts, key=len)) > MAX_TEXT_CELL:  # Every cell would take that room.
+        raise DataError(
+            f"{what} (counted from 0) has a cell of over {MAX_TEXT_CELL:,} characters: "
+            f"{longest[:40]!r}... Close its quotation marks, or shorten it."
+        )
+    if None in (numbers := list(map(_number, texts))):
+        return np.array(texts)[index]
     values = np.array(numbers)
     return (values if values.imag.any() else values.real)[index]

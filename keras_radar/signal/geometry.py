@@ -37,7 +37,7 @@ class Geometry:
 
     def __post_init__(self) -> None:
         if self.pixel_m is not None:
-            sides = np.ravel(self.pixel_m).tolist()
+            sides = np.array(self.pixel_m, object).ravel().tolist()
             if len(sides) not in (1, 2):
                 raise OptionError(f"pixel_m needs one spacing or two, but is {self.pixel_m!r}.")
             for side in sides:

@@ -8,6 +8,7 @@ Anything else is printed with its seed, and makes the exit code 1.
 import collections
 import csv
 import faulthandler
+import itertools
 import json
 import resource
 import shutil
@@ -19,12 +20,16 @@ import warnings
 from pathlib import Path
 from random import Random
 
+import h5py
 import numpy as np
 import scipy.io
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from keras_radar import io
-from keras_radar.datasets import load, read_inputs, sample
+from keras_radar.datasets import Dataset, Split, load, portable, read_inputs, sample
+from keras_radar.datasets.registry import VALUE_OPTIONS
+from keras_radar.datasets.scenes import open_scene
 from keras_radar.errors import KerasRadarError
 from keras_radar.io.cvdomes import DOME_FREQUENCIES_HZ, Dome, write_cvdomes
 from keras_radar.io.tree import walk
@@ -38,6 +43,7 @@ from tests.made_up_files import (
     write_mat73,
     write_native,
 )
+from tests.made_up_scenes import write_geotiff, write_sicd
 
 MEMORY_BYTES = 2**30
 CPU_SECONDS_A_CASE = 10
@@ -282,15 +288,33 @@ def layouts(rng, folder):
         must_be_read(assert_holds, path, x, names)
 
 
+def odd_array(rng, sides=(0, 1, 1, 2, 3, 4, 6, 6, 9), rank=4):
+    shape = [rng.choice(sides) for _ in range(rng.randrange(rank + 1))]
+    values = np.random.default_rng(0).integers(0, rng.choice([1, 2, 3, 99]), shape)
+    kinds = ["f8", "f8", "f2", "c8", "u1", "u8", "?", "U3", "S2", "M8[s]", "i4,i4", ">f4"]
+    with warnings.catch_warnings(action="ignore"):
+        values = values * rng.choice([1, 1, 1.5, -1, np.nan, 1e300])
+        return np.asarray(values).astype(rng.choice(kinds))
+
+
+def some_of(rng, choices, most):
+    names = rng.sample(list(choices), rng.randrange(most + 1))
+    return {name: rng.choice(choices[name]) for name in names}
+
+
+def read_somehow(rng, source, shapes, **options):
+    """Reads as `train` or `predict` does. Nothing is right but our own error, or finite samples."""
+    if rng.random() < 0.25:
+        options = {name: value for name, value in options.items() if name in VALUE_OPTIONS}
+        batches = [x for _, x in read_inputs(source, rng.choice(shapes), **options)]
+    else:
+        data = load("custom", source, rng.choice([None, None, "test_only"]), **options)
+        json.dumps(inspect(data), allow_nan=False)
+        batches = [data.train.x, data.test.x]
+    assert all(x.dtype == np.float32 and np.isfinite(x).all() for x in batches)
+
+
 def odd_arrays(rng, folder):
-    """Nothing is right here but our own error, or samples made of the file's numbers."""
-
-    def array():
-        shape = [rng.choice([0, 1, 1, 2, 3, 4, 6, 6, 9]) for _ in range(rng.randrange(5))]
-        values = np.random.default_rng(0).integers(0, rng.choice([1, 2, 3, 99]), shape)
-        kinds = ["f8", "f8", "f2", "c8", "u1", "u8", "?", "U3", "S2", "M8[s]", "i4,i4", ">f4"]
-        return np.asarray(values * rng.choice([1, 1, 1.5, np.nan, 1e300])).astype(rng.choice(kinds))
-
     names = ["x", "y", "x_train", "y_train", "x_test", "y_test", "classes", "hh", "vv", "re", "im"]
     names += ["split", "azimuth_deg", "elevation_deg", "run", "keras_radar", "labels"]
     for name in rng.choice([["a"], ["a", "b"], ["car/a", "van/a"], ["train", "test"]]):
@@ -299,7 +323,7 @@ def odd_arrays(rng, folder):
             if rng.random() < 0.6
             else {}
         )
-        odd = {key: array() for key in rng.sample(names, rng.randrange(4))}
+        odd = {key: odd_array(rng) for key in rng.sample(names, rng.randrange(4))}
         np.savez(made(folder / f"{name}.npz"), **(good | odd))
     choices = {
         "variable": ["x", "hh,vv", "y", "x,y", ""],
@@ -309,14 +333,257 @@ def odd_arrays(rng, folder):
         "test_variable": ["x_test", "hh"],
         "polarisations": ["HH", "VV,HH"],
     }
-    options = {key: rng.choice(choices[key]) for key in rng.sample(list(choices), rng.randrange(3))}
-    if rng.random() < 0.2:
-        batches = [x for _, x in read_inputs(folder, rng.choice([(9, 1), (None, None, 1)]))]
+    read_somehow(rng, folder, [(9, 1), (None, None, 1)], **some_of(rng, choices, 2))
+
+
+ODD_OPTIONS = {
+    "values": ["db", "power", "amplitude"],
+    "channels": [
+        "re,im",
+        "magnitude,phase",
+        "VH,VV",
+        "span",
+        "a,b,c",
+        "hh_re,hh_im,vv_re,vv_im",
+        ",",
+    ],
+    "polarisations": ["HH", "VV,HH", "VV,HV,HH", ""],
+    "pixel_m": [0.2, (0.1, 0.3), 1e-4, 1e3],
+    "radar_side": ["left", "top"],
+    "depression_deg": [0, 80],
+    "variable": ["x", "x,x", "freq", ""],
+}
+FACT_NAMES = [
+    *("freq", "freq_ghz", "f", "pixel_m", "range_pixel_spacing", "azimuth_pixel_spacing"),
+    *("radar_side", "depression_deg", "azimuth_deg", "track", "split", "test_idx", "is_train"),
+    *("class_names", "label", "folder", "index", "mag", "phase", "x_re", "x_im", "complex_img"),
+]
+
+
+def odd_facts(rng):
+    """Returns variables that the reader gives a meaning to, with values of any kind."""
+    likely = [0.2, 0.3, [0.2, 0.5], 1e-4, 900, "left", "", 17, 80, -15, 1e300, np.inf, [1, 4]]
+    likely += [np.linspace(*ends, 20) for ends in ((9, 10), (1e10, 9e9), (-1, 1), (0, 1e-9))]
+    likely += [np.arange(20) ** 2, ["train", "test"] * 3, ["a", "b"], np.arange(6) // 2]
+    return {
+        name: rng.choice(likely) if rng.random() < 0.6 else odd_array(rng, (0, 1, 2, 6, 20), 2)
+        for name in rng.sample(FACT_NAMES, rng.randrange(4))
+    }
+
+
+def write_variables(rng, path, variables):
+    """Writes arrays in a format that can hold them, and returns the file."""
+    arrays = {name: np.asarray(value) for name, value in variables.items()}
+    suffix = rng.choice([".npz", ".NPZ", ".mat", ".h5"])
+    if any(array.dtype.kind == "M" for array in arrays.values()):
+        suffix = ".npz"
+    with made(path := path.with_suffix(suffix)).open("wb+") as file:
+        if suffix == ".h5":
+            with h5py.File(file, "w") as root:
+                for name, array in arrays.items():
+                    place = root.attrs if array.size < 3 and rng.random() < 0.5 else root
+                    place[name] = array.astype("S") if array.dtype.kind == "U" else array
+        else:
+            scipy.io.savemat(file, arrays) if suffix == ".mat" else np.savez(file, **arrays)
+    return path
+
+
+def sweeps_and_chips(rng, folder):
+    shape = rng.choice(
+        [(20,), (20, 2), (20, 3), (20, 20), (20, 20), (20, 9, 2), (20, 20, 3), (150, 9)]
+    )
+    z = complex_noise(0, 6, *shape)
+    x = rng.choice(
+        [z, z, z.real, np.abs(z), np.abs(z), 0 * z, 1e37 * z, np.abs(9 * z).astype("u1")]
+    )
+    band = {"freq": np.linspace(9e9, 1e10, 20)} if len(shape) < 3 and rng.random() < 0.4 else {}
+    for name in rng.choice([["a"], ["a", "b"], ["train", "test"]]):
+        write_variables(rng, folder / name, {"x": x, "y": np.arange(6) % 2} | band | odd_facts(rng))
+    choices = ODD_OPTIONS | {
+        "frequencies": ["freq", "f", "none", "9:10", "0:1e99", "1e10:9e9", "x", "0"],
+        "window": ["hann", "taylor"],
+        "chip_size": [5, 16, (5, 40), [], "9"],
+        "split": ["none", "from-1", "track=1", "track", "=", "test_idx=from-0"],
+        "groups": ["track", "none", "0", "."],
+        "labels": ["0:", ":", "9" * 5000, "0,1", "track"],
+    }
+    options = ({"frequencies": "freq"} if band else {}) | some_of(rng, choices, 2)
+    read_somehow(rng, folder, [(20, 1), (20, 2, 2), (16, 3, 2), (None, None, 1)], **options)
+
+
+def odd_tables(rng, folder):
+    titles = ["label", "y", "file", "id", "split", "run", "freq", "re", "im", "", "hh_0", "c1_2"]
+    titles += [*FACT_NAMES, "values", "column 1", "cell_1", "1e999"]
+    cells = [*ODD_VALUES, "a", "train", "test", "a.npy", "../a.csv", "/", "Total", "#", "1,5", "1i"]
+    rows = [["label", *(f"cell_{at}" for at in range(6))]][: rng.random() < 0.7]
+    rows += [["ab"[row % 2], *(f"{rng.random():.2f}" for _ in range(6))] for row in range(8)]
+    for _ in range(rng.randrange(1, 4)):
+        at, change = rng.randrange(7), rng.randrange(5)
+        if change == 0:
+            rng.choice(rows)[at : at + 1] = [rng.choice(cells)] * rng.randrange(3)
+        elif change == 1:
+            rows[0][at : at + 1] = [rng.choice(titles)]
+        elif change == 2:
+            values = rng.sample(cells, 2)
+            for number, row in enumerate(rows):
+                row.insert(at, rng.choice(values if number else titles))
+        else:
+            rows = rows[: at + 1] if change == 3 else [row[: at + 1] for row in rows]
+    delimiter = rng.choice(",,;\t ")
+    (folder / "a.csv").write_text("\n".join(map(delimiter.join, rows)))
+    np.save(folder / "a.npy", np.ones(9))
+    choices = {"labels": ["0", "-1", "0:2", "y", "label"], "groups": ["1", "run"], "split": ["1=a"]}
+    read_somehow(rng, folder / "a.csv", [(6, 1), (9, 1)], **some_of(rng, choices, 1))
+
+
+def odd_trees(rng, folder):
+    """Files under any names, with or without a list of them and a pattern."""
+    names = [*ODD_FOLDERS, "train", "test", "val", "car_train", "car_test", "van_1", "van_2", "17"]
+    names += [
+        "run1",
+        "labels",
+        "classes",
+        "x",
+        "²",
+        "a" * 60,
+        "a_" * 30,
+        "1" * 40,
+        " ",
+        "\n",
+        "\udcff",
+    ]
+    levels = [rng.sample(names, rng.choice([1, 2, 2])) for _ in range(rng.randrange(4))]
+    stems, root = rng.sample(names, 2), folder / "data"
+    suffix, pixels = rng.choice([".png", ".npy"]), np.random.default_rng(0).integers(1, 255, (6, 6))
+    paths = ["/".join(parts) + suffix for parts in itertools.product(*levels, stems)]
+    paths += [f"{rng.choice(names)}/" * rng.randrange(2) + rng.choice(names) + suffix]
+    for path in paths:
+        (np.save if suffix == ".npy" else write_image)(made(root / path), pixels.astype("u1"))
+    if rng.random() < 0.4:
+        titles = rng.sample(["label", "split", "run", "pixel_m", "folder", "depression_deg"], 2)
+        values = [rng.sample([*names, *ODD_VALUES], 2) for _ in titles]
+        rows = [[path, *map(rng.choice, values)] for path in [*paths, rng.choice(ODD_VALUES)]]
+        listing = root / rng.choice(["list.csv", "train.txt", "labels.csv"])
+        with listing.open("w", errors="replace", newline="") as file:
+            csv.writer(file).writerows([["file", *titles]][: rng.random() < 0.8] + rows)
+    pieces = [
+        "*",
+        "*",
+        "**",
+        "**/",
+        "/",
+        "#",
+        "?",
+        "_",
+        "a",
+        ".*",
+        "{label}",
+        "{label}/",
+        "{split}/",
+    ]
+    pieces += ["{group}", "{folder}", "{pixel_m}", "{azimuth_deg}", "{", "{}", "{1}", "[a-z]", "\\"]
+    patterns = ["".join(rng.choices(pieces, k=count)) + "*" for count in (1, 2, 3, 4)]
+    patterns += [rng.choice(["*", "*a", "*_", "**/", "#", "*?"]) * rng.choice([9, 30, 3000]) + "!"]
+    choices = {
+        "labels": ["file-names", "folder-names", "label", "run"],
+        "groups": ["folder", "file", "none"],
+        "split": ["none", "val", "17"],
+        "test_source": [root, root / paths[0], (root / paths[0]).parent],
+    }
+    options = some_of(rng, choices, 2) | some_of(rng, {"pattern": patterns}, 1)
+    source = as_source(rng, root) if "\udcff" not in "".join(paths) else root
+    read_somehow(rng, source, [(None, None, 1)], **options)
+
+
+def read_scene(path, **options):
+    """Reads as `detect` does, but only the first strip: a damaged size may be a fair one."""
+    with open_scene(path, options, {}) as scene:
+        next(scene.cell_strips(4))
+        assert np.isfinite(scene.chip(np.array(scene.shape) - 3, 24, 24)).all()
+        if scene.raster.locate:
+            assert scene.raster.locate(np.array([[3.0, 4.0]])).shape == (1, 2)
+
+
+def odd_scenes(rng, folder):
+    x = odd_array(rng, (1, 2, 3, 9, 20, 20, 20, 33, 33))
+    x = x if x.ndim > 1 else rng.choice([np.abs, np.array])(complex_noise(0, 20, 33))
+    if rng.random() < 0.3 and x.dtype.kind in "fuc":
+        numbers = [0, 0, 1, 1, 10, 45, 5e5, -1, 1e300, np.nan]
+        counts = {"scale": [3, 1], "ties": [6, 6, 24, 5], "matrix": [16, 4]}
+        tags = {name: rng.choices(numbers, k=k) for name, k in some_of(rng, counts, 3).items()}
+        others = {"epsg": [4326, 32767, 0, 4978], "no_data": [0, -1, "nan", "x", 1e300]}
+        write_geotiff(path := folder / "a.tif", x, **tags, **some_of(rng, others, 2))
+    elif rng.random() < 0.3:
+        np.save(path := folder / "a.npy", x)
     else:
-        data = load("custom", folder, **options)
-        json.dumps(inspect(data), allow_nan=False)
-        batches = [data.train.x, data.test.x]
-    assert all(x.dtype == np.float32 and np.isfinite(x).all() for x in batches)
+        path = write_variables(rng, folder / "a", {"x": x} | odd_facts(rng))
+    read_scene(path, **some_of(rng, ODD_OPTIONS, 1))
+
+
+def write_any_tiff(rng, path, pixels):
+    if rng.random() < 0.4:
+        ties = [[x, y, 0, x / 99, y / 99, 0] for x in (0, 20) for y in (0, 20)]
+        grid, corner = (
+            {"epsg": 4326, "ties": ties},
+            {"scale": (1, 1, 0), "ties": (0, 0, 0, 5e5, 0, 0)},
+        )
+        write_geotiff(path, pixels, no_data=0, **rng.choice([grid, corner]))
+    else:
+        choices = {"compression": ["zlib", "lzw", "packbits", "zstd"], "tile": [(16, 16)]}
+        choices |= {"bigtiff": [True], "rowsperstrip": [7], "metadata": [None]}
+        tifffile.imwrite(path, pixels, **some_of(rng, choices, 3))
+
+
+def damage(rng, path):
+    path.write_bytes(damaged(rng, path.read_bytes(), rng.choice([None, None, 300, 2000])))
+
+
+def damaged_sources(rng, folder):
+    x, y = np.abs(complex_noise(0, 6, 20)), np.arange(6) % 2
+    kind, options = rng.choice(["h5", "mat", "tif", "tif", "npz", "zip", "tar"]), {}
+    path = folder / f"a.{kind}"
+    if kind == "h5":
+        with h5py.File(path, "w") as file:
+            file.create_dataset("trial/x", data=x, compression=rng.choice([None, "gzip"]))
+            file["y"], file.attrs["note"] = ["a", "bc"] * 3, "text"
+    elif kind == "mat":
+        write_mat73(path, {"s": {"x": x * 1j}, "y": ["a", "bc"] * 3})
+    elif kind == "tif":
+        write_any_tiff(rng, path, rng.choice([x, x * 1j, (99 * x).astype("u2")]))
+        options = {"pattern": "{label}.tif"}
+    elif kind == "npz":  # The checksum would stop any damage to the file before it is looked at.
+        split = Split(x[..., None], y, {"azimuth_deg": y * 1.0})
+        portable.write(Dataset(split, split, ["a", "b"]), path)
+        arrays = dict(np.load(path))
+        header = json.loads(arrays[portable.HEADER].item())
+        header |= some_of(rng, dict.fromkeys(header, (None, 1, "a", [], {"a": 1})), 1)
+        arrays[portable.HEADER] = json.dumps(header)
+        names = [*arrays, "range_m", "clean_test", "meta_train.group", "meta_test.depression_deg"]
+        np.savez(
+            path, **arrays | {name: odd_array(rng) for name in rng.sample(names, rng.randrange(2))}
+        )
+    else:
+        for name in ("car/1", "car/2", "van/1", "van/2"):
+            np.save(made(folder / "in" / name), x[0] + len(name))
+        shutil.make_archive(folder / "a", kind, folder / "in")
+    if kind != "npz":
+        damage(rng, path)
+    read_somehow(rng, path, [(20, 1), (None, None, 1)], **options)
+
+
+def damaged_scenes(rng, folder):
+    z = complex_noise(0, 20, 18)
+    path = folder / rng.choice(["a.tif", "a.tif", "a.tif", "a.npy", "a.mat", "a.png", "a.nitf"])
+    if path.suffix == ".tif":
+        write_any_tiff(rng, path, rng.choice([z, np.abs(99 * z).astype("u2")]))
+    elif path.suffix == ".mat":
+        write_mat73(path, {"x": z, "radar_side": "left", "pixel_m": 0.2})
+    elif path.suffix == ".png":
+        write_image(path, np.abs(99 * z).astype("u2"))
+    else:
+        (np.save if path.suffix == ".npy" else write_sicd)(path, z)
+    damage(rng, path)
+    read_scene(path)
 
 
 def damaged_files(rng, folder):
@@ -362,6 +629,7 @@ FUZZERS = {
     for fuzzer in (
         *(mstar_header, mstar_paths, sample_names, cvdomes_names),
         *(tables, layouts, odd_arrays, damaged_files),
+        *(sweeps_and_chips, odd_tables, odd_trees, odd_scenes, damaged_sources, damaged_scenes),
     )
 }
 

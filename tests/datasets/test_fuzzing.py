@@ -21,6 +21,12 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The caps are th
         ("layouts", 200, 150),
         ("odd_arrays", 400, 30),
         ("damaged_files", 500, 70),
+        ("sweeps_and_chips", 200, 30),
+        ("odd_tables", 200, 20),
+        ("odd_trees", 130, 25),
+        ("odd_scenes", 150, 25),
+        ("damaged_scenes", 100, 15),
+        ("damaged_sources", 200, 25),
     ],
 )
 def test_every_outcome_is_right_or_our_own_error(name, count, least_right, pytestconfig):

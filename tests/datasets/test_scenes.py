@@ -37,6 +37,7 @@ FILES = {
     "pairs.npy": (lambda path: np.save(path, PAIRS[None]), {"channels": "re,im"}),
     "db.npy": (lambda path: np.save(path, 20 * np.log10(AMPLITUDES)), {"values": "db"}),
     "two.npz": (lambda path: np.savez(path, a=FIELD.T, b=FIELD), {"variable": "b"}),
+    "loud.NPZ": (lambda p: np.savez(p.with_name("a"), FIELD) or p.with_name("a.npz").rename(p), {}),
     "v5.mat": (lambda path: scipy.io.savemat(path, {"s": {"x": FIELD, "axis": range(150)}}), {}),
     "v73.mat": (write_mat_73, {}),
     "complex.TIF": (tiff(FIELD, byteorder=">"), {}),
@@ -185,3 +186,11 @@ def test_the_real_ships_are_found_in_their_own_chips(real_data, tmp_path):
             near = middle / 4
             found.append(((boxes[:, :2] < middle + near) & (boxes[:, 2:] > middle - near)).all(1))
         assert len(found) >= 50 and np.mean([ship.sum() == 1 for ship in found]) > 0.9
+
+
+def test_an_hdf5_scene_states_its_geometry_as_chips_do(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["image"], file["site"], file["radar_side"] = AMPLITUDES, "Orléans", "left"
+        file.attrs["pixel_m"] = 0.5
+    with open_scene(tmp_path / "a.h5", {}, {}) as scene:
+        assert scene.geometry == Geometry(0.5, "left")

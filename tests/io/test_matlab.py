@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 
 from keras_radar.errors import DataError, DataWarning
-from keras_radar.io import read_mat
+from keras_radar.io import read_hdf5, read_mat
 from tests.made_up_files import complex_noise, write_mat5, write_mat73
 
 
@@ -97,3 +97,20 @@ def test_files_that_matlab_wrote_pass_the_checks():
     read = {path.name: read_mat(path) for path in paths}
     for version in ("6.1_SOL2", "7.4_GLNX86"):  # Big-endian, and compressed.
         assert read[f"teststructnest_{version}.mat"]["teststructnest.two.three"] == "number 3"
+
+
+def test_odd_members_of_an_hdf5_file_do_not_keep_the_rest_from_being_read(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["x"], file["type"], file["blank"] = [1, 2], np.dtype("f4"), h5py.Empty("f4")
+        file["latin"], file.attrs["site"] = np.bytes_(b"Citro\xebn"), np.bytes_("Orléans".encode())
+    found = {name: array.tolist() for name, array in read_hdf5(tmp_path / "a.h5").items()}
+    assert found == {"x": [1, 2], "latin": ["Citro\\xebn"], "site": ["Orléans"]}
+
+
+def test_hdf5_links_that_double_at_each_level_are_refused(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as group:
+        for _ in range(30):
+            group["twin"] = group.create_group("own")
+            group = group["own"]
+    with pytest.raises(DataError, match="over and over"):
+        read_hdf5(tmp_path / "a.h5")

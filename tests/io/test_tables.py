@@ -133,3 +133,23 @@ def test_a_row_of_totals_is_no_class(tmp_path):
     with pytest.warns(DataWarning, match="Line 4 .*'Total'"):
         variables = read(tmp_path, "label,c0,c1,c2\ncar,1,4,3\nvan,7,5,6\nTotal,8,7,9\n")
     assert variables["label"].tolist() == ["car", "van"]
+
+
+@pytest.mark.parametrize("header", ["", "file,label\n", "Chips,Truth\nfile,label\n"])
+def test_the_first_rows_of_a_list_are_no_title_for_their_lack_of_numbers(tmp_path, header):
+    (path := tmp_path / "a.csv").write_text(f"{header}a.png,Airbus\nb.png,737\nc.png,Airbus\n")
+    if not header:
+        assert read_csv(path)["column 0"].tolist() == ["a.png", "b.png", "c.png"]
+    else:
+        assert read_csv(path)["label"].tolist() == ["Airbus", "737", "Airbus"]
+
+
+def test_a_header_may_be_numbered_as_the_classes_are(tmp_path):
+    (path := tmp_path / "a.csv").write_text("C,C1,C2,C3,C4,C5\nC,1,2,5,4,5\nD,1,7,3,4,5\n")
+    assert read_csv(path, ["0"])["0"].tolist() == ["C", "D"]
+
+
+def test_a_very_long_cell_is_refused(tmp_path):
+    (path := tmp_path / "a.csv").write_text(f"a,1,2\nb,1,3\n{'c' * 4097},1,4\n")
+    with pytest.raises(DataError, match=r"Column 0 .* over 4,096 characters"):
+        read_csv(path)

@@ -105,7 +105,7 @@ def readings(variables: Variables, options: Options, apart: Collection[str] = ()
                 f"The channels {', '.join(names)} of {variables.origin} must have one shape. "
                 f"{variables.describe()}"
             )
-        if any(array.dtype.kind == "U" or array.size == 0 for array in arrays):
+        if any(array.dtype.kind == "U" or array.size == 0 or array.ndim > 8 for array in arrays):
             continue
         sides, rank = arrays[0].shape + (len(names),) * (len(names) > 1), arrays[0].ndim
         axes: list[int | None] = [None, *(axis for axis in range(rank) if sides[axis] > 1)]

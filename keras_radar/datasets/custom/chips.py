@@ -13,7 +13,8 @@ from keras_radar.datasets import store
 from keras_radar.datasets.custom.options import Expected, Options
 from keras_radar.datasets.geometry import is_too_coarse, size_at, warn_if_overruled
 from keras_radar.datasets.names import plain
-from keras_radar.errors import DataError, DataWarning, OptionError
+from keras_radar.errors import DataError, DataWarning
+from keras_radar.io.tables import as_numbers
 from keras_radar.signal.chips import CHIP_SIDE
 from keras_radar.signal.geometry import TOLERANCE, Geometry, stretches
 
@@ -45,13 +46,13 @@ def stated_geometry(
     found = {meaning: np.squeeze(facts[name]) for meaning, name in names.items()}
     found = {meaning: values for meaning, values in found.items() if values.tolist() != ""}
     try:
-        angles = np.ravel(found.pop("depression_deg", np.nan)).astype(float)
+        angles = as_numbers(np.ravel(found.pop("depression_deg", np.nan)))
         own = {meaning: _shared(values, meaning) for meaning, values in found.items()}
         if {"along", "across"} <= own.keys():
             is_turned = own.get("radar_side", options.radar_side) in ("left", "right")
             own["pixel_m"] = np.r_[own["along"], own["across"]][:: -1 if is_turned else 1]
         geometry = Geometry(own.get("pixel_m"), own.get("radar_side"))
-    except (ValueError, IndexError, OptionError) as error:
+    except (ValueError, IndexError, TypeError) as error:
         raise DataError(
             f"{origin} states a geometry in {', '.join(names.values())} that can't be used. "
             f"{str(error).rstrip('.')}. Mend or rename those."

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
+from keras_radar.datasets.chip_files import checked_size
 from keras_radar.datasets.registry import LABEL_OPTIONS, VALUE_OPTIONS
 from keras_radar.errors import DataError, DataWarning, OptionError, check_choice, check_range
 from keras_radar.signal.compression import WINDOWS
@@ -16,7 +17,7 @@ from keras_radar.signal.sweeps import Sweep
 POLARISATIONS = ("hh", "hv", "vh", "vv")
 FILE_NAMES, FOLDER_NAMES, VARIABLE_NAMES = "file-names", "folder-names", "variable-names"
 
-_BAND = re.compile(":".join([r"(\d+\.?\d*(?:e\+?\d{1,2})?)"] * 2), re.IGNORECASE)
+_BAND = re.compile(":".join([r"(\d+(?:\.\d*)?(?:e\+?\d{1,2})?)"] * 2), re.IGNORECASE)
 
 Names = str | Sequence[str] | None
 SampleAxis = int | Literal["none"] | None
@@ -33,7 +34,10 @@ class AbsentError(DataError):
 
 def as_list(names: Names) -> list[str]:
     """Returns names given as `"a,b"` or as a sequence."""
-    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ())]
+    if names is None:
+        return []
+    is_text = isinstance(names, str) or not isinstance(names, Iterable)
+    return [str(name).strip() for name in (str(names).split(",") if is_text else names)]
 
 
 def listed(names: Iterable[object], joint: str = ", ", most: int = 12) -> str:
@@ -66,6 +70,7 @@ class Options:
     """The options of `custom.load` of the same names. What is `None` is left to the files.
 
     `inherited` names those that came from a model, and `expected` says what that model takes.
+    `geometry` joins its three options, and `size` is the rows and columns of `chip_size`.
     """
 
     variable: Names = None
@@ -86,9 +91,10 @@ class Options:
     inherited: Collection[str] = ()
     expected: Expected = dataclasses.field(default_factory=Expected)
     geometry: Geometry = dataclasses.field(init=False)
+    size: tuple[int, int] | None = dataclasses.field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        for name in ("labels", "groups", "split", "frequencies"):  # A column's place is a number.
+        for name in (*LABEL_OPTIONS, "frequencies"):  # A column's place is a number.
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
         geometry = Geometry(self.pixel_m, self.radar_side, self.depression_deg)
@@ -99,8 +105,8 @@ class Options:
             check_range("sample_axis", self.sample_axis, -8, 7, whole=True)
         check_choice("values", self.values or "amplitude", VALUES)
         check_choice("window", self.window or "none", WINDOWS)
-        for side in self.size or ():
-            check_range("chip_size", side, 5, 4096, whole=True)
+        if self.chip_size is not None:
+            object.__setattr__(self, "size", checked_size(self.chip_size))
         names = [name.lower() for name in as_list(self.polarisations)]
         lacks_copolar = len(names) > 2 and not {"hh", "vv"} <= set(names)
         if len(set(names) & set(POLARISATIONS)) != len(names) or lacks_copolar:
@@ -133,12 +139,6 @@ class Options:
         """The first and last frequency, if `frequencies` gives them and names no variable."""
         ends = _BAND.fullmatch(self.frequencies or "")
         return (float(ends[1]), float(ends[2])) if ends else None
-
-    @property
-    def size(self) -> tuple[int, int] | None:
-        """The rows and columns of `chip_size`."""
-        sides = self.chip_size if isinstance(self.chip_size, Sequence) else [self.chip_size]
-        return None if self.chip_size is None else (sides[0], sides[-1])  # type: ignore[return-value]
 
     @property
     def is_span(self) -> bool:

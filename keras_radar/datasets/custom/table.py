@@ -9,6 +9,7 @@ from keras_radar.datasets.custom.options import FOLDER_NAMES, AbsentError, as_li
 from keras_radar.datasets.custom.parts import NO_SPLIT, Part
 from keras_radar.datasets.names import plain, role_of, split_of
 from keras_radar.errors import DataError
+from keras_radar.io.tables import as_numbers
 
 _ANGLES = ("azimuth_deg", "elevation_deg", "depression_deg")
 
@@ -45,7 +46,7 @@ class Table:
         }
         for angle in _ANGLES:
             own = self._find(angle)
-            if own and (degrees := _numbers(self.columns[own])) is not None:
+            if own and not np.isnan(degrees := as_numbers(self.columns[own])).all():
                 self.meta[angle] = degrees
                 del self.columns[own]
 
@@ -158,11 +159,3 @@ def as_texts(column: np.ndarray | str) -> np.ndarray:
     """Returns names as text, in which 7 and 7.0 are one."""
     values, codes = np.unique(np.atleast_1d(column), return_inverse=True)
     return (values if (whole := as_labels(values)) is None else whole).astype(str)[codes]
-
-
-def _numbers(column: np.ndarray) -> np.ndarray | None:
-    try:
-        is_numbers = column.dtype.kind in "fiu"
-        return column if is_numbers else np.where(column == "", "nan", column).astype(float)
-    except ValueError:
-        return None

@@ -262,3 +262,12 @@ def test_recordings_in_a_file_of_their_own(tmp_path):
     np.save(tmp_path / "tracks.npy", ROWS // 6)
     test = load("custom", tmp_path).test
     assert_array_equal(test.meta["group"], (test.meta["index"] // 6).astype(str))
+
+
+def test_an_angle_that_is_missing_leaves_the_others_known(tmp_path):
+    rows = [
+        f"{name},{angle},3,1,4,1,5" for name, angle in zip("aba", (10.5, "n/a", 30), strict=True)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["label,azimuth_deg,c0,c1,c2,c3,c4", *rows]))
+    angles = load("custom", tmp_path, "test_only").test.meta["azimuth_deg"]
+    np.testing.assert_array_equal(angles, [10.5, np.nan, 30])
