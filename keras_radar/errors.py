@@ -68,6 +68,12 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     raise OptionError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(choices)}.")
 
 
+def check_flag(name: str, value: object) -> None:
+    """Raises `OptionError` unless `value` is `True` or `False`."""
+    if not isinstance(value, bool):
+        raise OptionError(f"{name} must be true or false, but is {value!r}.")
+
+
 def check_range(
     name: str, value: object, low: float, high: float = float("inf"), *, whole: bool = False
 ) -> None:

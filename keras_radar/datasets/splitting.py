@@ -33,8 +33,13 @@ def hold_out(split: Split, fraction: float = 0.2, *, seed: int = 0) -> tuple[Spl
     return split.take(~held), split.take(held)
 
 
-def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
-    """Marks the samples that `hold_out` takes."""
+def held_out(
+    split: Split, fraction: float, seed: int, *, class_sector_deg: float | None = None
+) -> np.ndarray:
+    """Marks the samples that `hold_out` takes.
+
+    With `class_sector_deg`, sectors have that width and are drawn for each class apart.
+    """
     check_range("fraction", fraction, 0.001, 0.999)
     check_range("seed", seed, 0, whole=True)
     every = np.arange(len(split))
@@ -43,10 +48,16 @@ def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
     )
     azimuth_deg = split.meta.get("azimuth_deg", np.full(len(split), np.nan))
     known = np.flatnonzero(np.isfinite(azimuth_deg))
-    sector = (azimuth_deg[known] % 360 // SECTOR_DEG).astype(int)
-    _, first, which = np.unique(sector, return_index=True, return_inverse=True)
-    sectors = joined(groups, np.stack([known, known[first][which]]))
-    for units in [sectors] * (len(known) and len(np.unique(sectors)) * fraction >= 1) + [groups]:
+    sector = (azimuth_deg[known] % 360 // (class_sector_deg or SECTOR_DEG)).astype(int)
+    if class_sector_deg and len(known):
+        sectors = -1 - every
+        sectors[known] = sector + 360 * split.y[known]
+        # A recording goes with the sector of its first sample.
+        tries = [np.unique(sectors[first_alike(groups)], return_inverse=True)[1]]
+    else:
+        sectors = joined(groups, np.stack([known, known[first_alike(sector)]]))
+        tries = [sectors] * (len(known) and len(np.unique(sectors)) * fraction >= 1) + [groups]
+    for units in tries:
         if (held := draw(units, split.y, fraction, seed)).any():
             break
     else:
@@ -69,6 +80,17 @@ def held_out(split: Split, fraction: float, seed: int) -> np.ndarray:
         ):
             return whole
     return held
+
+
+def first_alike(values: np.ndarray) -> np.ndarray:
+    """Returns for each value the position of the first that equals it."""
+    _, first, which = np.unique(values, return_index=True, return_inverse=True)
+    return first[which]
+
+
+def draw_per_class(y: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns the positions of up to `most` random samples of each class, class after class."""
+    return np.concatenate([rng.permutation(np.flatnonzero(y == k))[:most] for k in np.unique(y)])
 
 
 def joined(units: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -40,6 +40,16 @@ def span(x: np.ndarray) -> np.ndarray:
     return power @ SPAN_WEIGHTS if x.shape[-2] == 3 else power.sum(axis=-1)
 
 
+def unit_vectors(x: np.ndarray, *, centred: bool = True) -> np.ndarray:
+    """Flattens samples to length 1. If `centred`, their dot product is their correlation."""
+    flat = x.reshape(len(x), -1).astype(np.float32)
+    if centred:
+        flat /= np.maximum(np.abs(flat).max(axis=1, keepdims=True), 1e-36)
+        flat -= flat.mean(axis=1, keepdims=True)
+    flat /= np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-36)
+    return flat
+
+
 def to_amplitudes(x: np.ndarray, values: str | None) -> np.ndarray:
     """Converts powers or decibels to linear amplitudes.
 
