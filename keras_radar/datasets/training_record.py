@@ -1,6 +1,7 @@
 """What a model was trained on, as hashes, and recognising those samples in other data."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -116,13 +117,10 @@ class TrainingRecord:
 
     def _knows(self, data: Dataset, split: Split, sketches: np.ndarray) -> np.ndarray:
         seen: Any = np.isin(_hashes(data, split), self.hashes[self.hashes > 0]).any(axis=1)
-        own = _signs(self.sketches[self.sketches.any(axis=1)])
-        if len(own) < 3 or _known_by_angles(data, split):
-            return seen
-        for rows in _blocks(np.flatnonzero(~seen & sketches.any(axis=1))):
-            nearest, _, third = np.partition(_distances(sketches[rows], own), (0, 1, 2))[:, :3].T
-            # A copy is far closer to its original, and to one more copy, than to any other sample.
-            seen[rows] = (nearest <= _MAX_DISTANCE) & (2 * nearest + _MARGIN < third)
+        own = self.sketches[self.sketches.any(axis=1)]
+        if len(own) >= 3 and not _known_by_angles(data, split):
+            rows = np.flatnonzero(~seen & sketches.any(axis=1))
+            seen[rows] = _are_copies(sketches[rows].tobytes(), own.tobytes())
         return seen
 
     def _named_recordings(self, data: Dataset, sketches: np.ndarray) -> set[Any]:
@@ -265,6 +263,23 @@ def _signs(sketches: np.ndarray) -> np.ndarray:
 def _distances(sketches: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """Returns the number of bits in which each sketch differs from each row of `_signs`."""
     return (_BITS - _signs(sketches) @ signs.T) / 2
+
+
+@functools.lru_cache(4)  # It compares every pair, and each model of a comparison asks the same.
+def _are_copies(sketches: bytes, originals: bytes) -> np.ndarray:
+    """Tells which sketches are those of a copy of one of the originals."""
+    new, old = (
+        np.frombuffer(one, np.uint8).reshape(-1, _BITS // 8) for one in (sketches, originals)
+    )
+    signs, found = _signs(old), np.zeros(len(new), bool)
+    products = np.empty((_BLOCK, len(old)), np.float32)
+    for rows in _blocks(np.arange(len(new))):
+        block = np.matmul(_signs(new[rows]), signs.T, out=products[: len(rows)])
+        near = block.max(axis=1) >= _BITS - 2 * _MAX_DISTANCE
+        nearest, _, third = np.partition((_BITS - block[near]) / 2, (0, 1, 2))[:, :3].T
+        # A copy is far closer to its original, and to one more copy, than to any other sample.
+        found[rows[near]] = 2 * nearest + _MARGIN < third
+    return found
 
 
 def _blocks(rows: np.ndarray) -> list[np.ndarray]:
