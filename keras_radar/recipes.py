@@ -11,7 +11,7 @@ import numpy as np
 
 from keras_radar import layers
 from keras_radar.datasets import Dataset, store
-from keras_radar.errors import OptionError, check_choice, check_range
+from keras_radar.errors import OptionError, check_choice, check_flag, check_range
 from keras_radar.layers.centring import shifted, target_offsets
 from keras_radar.muon import Muon
 
@@ -96,26 +96,18 @@ class Recipe:
             check_choice("class_weight", self.class_weight, ("auto", "balanced"))
         if self.loss is not None:
             _check_loss(self.loss)
-        check_choice("fresh_noise value", repr(self.fresh_noise).lower(), ("true", "false"))
+        check_flag("fresh_noise", self.fresh_noise)
         for name, low in (("epochs", 1), ("batch_size", 1), ("min_steps", 0), ("shift", 0)):
             check_range(name, getattr(self, name), low, 10**7, whole=True)
         for name in ("learning_rate", "weight_decay", "clip_norm", "rotation_deg", "speckle"):
             check_range(name, getattr(self, name), 0)
-        shares = (
-            "warmup",
-            "label_smoothing",
-            "mirror",
-            "ground",
-            "floor",
-            "occlusion",
-            "augmented",
-        )
-        for name in shares:
+        shares = ("warmup", "label_smoothing", "mirror", "ground", "floor", "occlusion")
+        for name in (*shares, "augmented"):
             check_range(name, getattr(self, name), 0, 1)
         for name in ("stretch", "validation_fraction"):
             check_range(name, getattr(self, name), 0, 0.5)
         for name in ("shadow", "gain"):
-            check_range(name, getattr(self, name), 1)
+            check_range(name, getattr(self, name), 1, 1000)
 
     @classmethod
     def option_names(cls) -> list[str]:

@@ -1,5 +1,6 @@
 """Setting a model's temperature, and its test for "unknown", on samples it never trains on."""
 
+import contextlib
 import dataclasses
 import logging
 import math
@@ -19,12 +20,13 @@ from keras_radar.evaluation.rejection import OUTPUTS, REJECT_RATE
 from keras_radar.evaluation.tracks import fit_evidence
 from keras_radar.layers.rejection import Classes, Rejection, Tail, contrast_floors
 from keras_radar.models import RadarModel
-from keras_radar.models.batching import member_outputs, views_for
+from keras_radar.models.batching import split_outputs, views_for
 from keras_radar.models.state import standing_in
 from keras_radar.recipes import Recipe
 from keras_radar.training import Member, Training, train_members
+from keras_radar.training.losses import soft_cross_entropy
 from keras_radar.training.rare_classes import MOST_SAMPLES, widen_rare_classes
-from keras_radar.training.trainer import Pilot
+from keras_radar.training.trainer import VALIDATION_KEY, Validation
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,10 @@ SECTOR_DEG = 4
 MAX_SHARE = 0.4
 """Recordings so long that they would hold more of the samples out are all trained on."""
 
-_MOST_FITTED = 3000
+FEWEST_HELD_OUT = 5
+"""A test for "unknown" that rests on fewer samples rejects several times its stated share."""
+
+_MOST_FITTED, _MOST_MEASURED = 3000, 512
 
 
 def calibrate(logits: np.ndarray, y: np.ndarray) -> dict[str, float]:
@@ -51,17 +56,43 @@ def calibrate(logits: np.ndarray, y: np.ndarray) -> dict[str, float]:
             those of a classical model can round to 0 and 1.
         y: Their labels.
     """
-    (count, classes), logits = logits.shape, logits.astype(float)
-    # Platt's soft targets: a validation set without mistakes must not give total certainty.
-    targets = np.full((count, classes), 1 / (count + 2) / (classes - 1))
-    targets[np.arange(count), y] = (count + 1) / (count + 2)
+    logits = logits.astype(float)
+    best = optimize.minimize_scalar(
+        lambda log: soft_cross_entropy(logits / np.exp(log), y), bounds=(-7, 21)
+    )
+    return _at_temperature(logits, float(np.exp(best.x)))
 
-    def cross_entropy(log_temperature: float) -> float:
-        return -np.sum(targets * special.log_softmax(logits / np.exp(log_temperature), axis=1))
 
-    temperature = float(np.exp(optimize.minimize_scalar(cross_entropy, bounds=(-7, 21)).x))
-    confidence = special.softmax(logits / temperature, axis=1).max(axis=1)
-    return {"temperature": temperature, "threshold": float(np.quantile(confidence, KNOWN_REJECTED))}
+def limit_confidence(model: RadarModel, train: Split, limit: float) -> dict[str, float]:
+    """Raises the model's temperature until its mean top probability is at most `limit`.
+
+    Returns the `temperature` and `threshold`, if they change.
+    """
+    rows = np.arange(len(train))[:: len(train) // _MOST_MEASURED + 1]
+    logits = split_outputs(model, OUTPUTS, train, rows)["logits"]
+
+    def excess(log: float) -> float:
+        return _confidence(logits, np.exp(log)).mean() - limit
+
+    if excess(least := float(np.log(model.calibration.temperature.numpy()))) <= 0:
+        return {}
+    best = optimize.minimize_scalar(lambda log: abs(excess(log)), bounds=(least, least + 5))
+    return _assigned(model, _at_temperature(logits, float(np.exp(best.x))))
+
+
+def _confidence(logits: np.ndarray, temperature: float) -> np.ndarray:
+    return special.softmax(logits / temperature, axis=1).max(axis=1)
+
+
+def _at_temperature(logits: np.ndarray, temperature: float) -> dict[str, float]:
+    threshold = np.quantile(_confidence(logits, temperature), KNOWN_REJECTED)
+    return {"temperature": temperature, "threshold": float(threshold)}
+
+
+def _assigned(model: RadarModel, found: dict[str, float]) -> dict[str, float]:
+    model.calibration.temperature.assign(found["temperature"])
+    model.calibration.threshold.assign(found["threshold"])
+    return found
 
 
 def train_calibrated(
@@ -85,20 +116,20 @@ def train_calibrated(
         return done, [None] * len(members)
 
     def score(model: keras.Model) -> dict[str, float]:
-        [outputs] = member_outputs([model], OUTPUTS, validation.x, views_for(model, validation))
-        return {"validation_accuracy": float(np.mean(outputs["logits"].argmax(1) == validation.y))}
+        answers = split_outputs(model, OUTPUTS, validation)["logits"].argmax(axis=1)
+        return {"validation_accuracy": float(np.mean(answers == validation.y))}
 
     epochs = recipe.epochs_for(len(train))
     points = {math.ceil(epochs * point / CURVE_POINTS) for point in range(1, CURVE_POINTS)}
-    pilot = Pilot(positions, dict.fromkeys(points, score))
     if type(first).finish is not RadarModel.finish:  # It fits all of the split that it is given.
         data = dataclasses.replace(data, train=train.take(positions))
-        pilot = Pilot(np.arange(len(positions)), pilot.watches)
-    done = train_members(members, recipe, data, pilot=pilot, **options)
+        positions = np.arange(len(positions))
+    options["validation"] = Validation(positions, score, points)
+    done = train_members(members, recipe, data, **options)
 
     results: list[dict[str, Any] | None] = []
     for model, rows, diverged in zip(done.models, done.histories, done.diverged, strict=True):
-        scores = [row.pop("pilot", {}) for row in rows]
+        scores = [row.pop(VALIDATION_KEY, {}) for row in rows]
         history = [row | values for row, values in zip(rows, scores, strict=True)]
         found = None if diverged else _calibrate(model, done.models[0], train, fitted, validation)
         if found and history:
@@ -123,7 +154,8 @@ def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarr
     held = _held_out(train, max(fraction, 0.001))
     views = views_for(model, train)
     positions = np.flatnonzero(~held if views is None else ~held[views].any(axis=1))
-    if 0 < held.mean() <= max(MAX_SHARE, 1.5 * fraction) and {*train.y[positions]} == {*train.y}:
+    most = max(MAX_SHARE, 1.5 * fraction) * len(train)
+    if FEWEST_HELD_OUT <= held.sum() <= most and {*train.y[positions]} == {*train.y}:
         return positions, train.take(held)
     log.info(
         "There are too few training %s to hold any out. So the probabilities are not calibrated, "
@@ -135,26 +167,16 @@ def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarr
 
 def _held_out(train: Split, fraction: float) -> np.ndarray:
     """Marks whole recordings, or else narrow sectors that differ from class to class."""
-    meta, spares = dict(train.meta), np.bincount(train.y)[train.y] > MOST_SAMPLES
-    azimuth_deg = meta.pop("azimuth_deg", np.full(len(train), np.nan))
-    sectors = (np.nan_to_num(azimuth_deg) % 360 // SECTOR_DEG).astype(int) + 360 * train.y
-    alone = -1 - np.arange(len(train))
-    tries = [train.meta]
-    if np.isfinite(azimuth_deg).any():
-        group = np.where(np.isfinite(azimuth_deg), sectors, alone)
-        if "group" in meta:  # A recording goes with the sector of its first sample.
-            _, first, each = np.unique(meta["group"], return_index=True, return_inverse=True)
-            group = group[first][each]
-        tries.insert(0, meta | {"group": group})
-    for facts in tries:
-        try:
-            held = held_out(dataclasses.replace(train, meta=facts), fraction, 0)
-        except DataError:
-            continue
-        if "group" in train.meta:  # A recording that holds a small class is trained on whole.
-            spares = ~np.isin(train.meta["group"], train.meta["group"][~spares])
-        if (held & spares).mean() <= 2 * fraction or facts is tries[-1]:
-            return held & spares
+    # A small class is trained on whole, and so is any recording that holds it.
+    needed = np.bincount(train.y)[train.y] <= MOST_SAMPLES
+    if "group" in train.meta:
+        needed = np.isin(train.meta["group"], train.meta["group"][needed])
+    with contextlib.suppress(DataError):
+        held = held_out(train, fraction, 0, class_sector_deg=SECTOR_DEG) & ~needed
+        if held.mean() <= 2 * fraction:
+            return held
+    with contextlib.suppress(DataError):  # The samples fill too few sectors.
+        return held_out(train, fraction, 0) & ~needed
     return np.zeros(len(train), bool)
 
 
@@ -167,22 +189,18 @@ def _evenly(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _reject_featureless(models: Sequence[RadarModel], train: Split, fitted: np.ndarray) -> None:
     """Gives the models the part of the test for "unknown" that needs no held-out sample."""
-    views = views_for(models[0], train)
-    [own] = member_outputs(models[:1], OUTPUTS, train.x, fitted if views is None else views[fitted])
+    contrast = split_outputs(models[0], ["contrast"], train, fitted)["contrast"]
     for model in models:
-        model.set_rejection(Rejection(contrast_floors(own["contrast"])))
+        model.set_rejection(Rejection(contrast_floors(contrast)))
 
 
 def _calibrate(
     model: RadarModel, runner: RadarModel, train: Split, fitted: np.ndarray, validation: Split
 ) -> dict[str, Any] | None:
-    """Gives the model its temperature and its test for "unknown", unless it only guesses."""
-    views = views_for(model, train)
+    """Gives the model its temperature and its test for "unknown", unless it is at chance."""
     with standing_in(runner, model) as stand_in:
-        [held] = member_outputs([stand_in], OUTPUTS, validation.x, views_for(model, validation))
-        [own] = member_outputs(
-            [stand_in], OUTPUTS, train.x, fitted if views is None else views[fitted]
-        )
+        held = split_outputs(stand_in, OUTPUTS, validation)
+        own = split_outputs(stand_in, OUTPUTS, train, fitted)
     if not all(np.isfinite(outputs["embedding"]).all() for outputs in (held, own)):
         return None  # The very last step can be the one that diverges.
     logits, count = np.nan_to_num(held["logits"]), len(validation)
@@ -197,9 +215,7 @@ def _calibrate(
             stacklevel=2,
         )
         return None
-    found = calibrate(logits, validation.y)
-    model.calibration.temperature.assign(found["temperature"])
-    model.calibration.threshold.assign(found["threshold"])
+    found = _assigned(model, calibrate(logits, validation.y))
     classes = Classes.of(own["embedding"], train.y[fitted])
     tail = Tail.of(classes.log_distance(held["embedding"]))
     each = special.softmax(logits / found["temperature"], axis=1)

@@ -10,14 +10,9 @@ from keras_radar.models.batching import (
     gives_logits,
     predict_batches,
     probabilities,
+    single_views,
     takes_views,
 )
-
-
-def single_views(model: keras.Model, count: int) -> np.ndarray:
-    """Returns the index that feeds a model single views. One of several views gets copies."""
-    index = np.arange(count)
-    return index[:, None].repeat(model.num_views, axis=1) if takes_views(model) else index
 
 
 def check_views(model: keras.Model, x: np.ndarray, what: str = "The input") -> np.ndarray:

@@ -9,6 +9,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from keras_radar.datasets import store
 from keras_radar.errors import check_range
 from keras_radar.layers.base import Float32Layer, Shape, magnitudes, serializable
 from keras_radar.layers.chips import check_chip_size
@@ -35,6 +38,11 @@ def target_offsets(x: Tensor, size: int | None = None) -> list[Tensor]:
     sine, cosine = (ops.sum(weights * f(angles), axis=1) / total for f in (ops.sin, ops.cos))
     # The small number keeps an empty profile where it is.
     return [ops.floor(ops.arctan2(sine, cosine + 1e-6) * (cells / (2 * math.pi)) + _HALF)]
+
+
+def offsets_of(x: np.ndarray, size: int | None = None) -> np.ndarray:
+    """Returns the `target_offsets` of any number of NumPy samples, `(n, 1)` or `(n, 2)`."""
+    return store.apply(lambda some: np.stack(target_offsets(store.as_float32(some), size), 1), x)
 
 
 def _chip_offsets(pixels: Tensor, size: int) -> list[Tensor]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from keras_radar.models import chips, profiles
 from keras_radar.models.base import CHIPS, PROFILES, RadarModel, classify
+from keras_radar.models.base_recipes import profile_recipe
 from keras_radar.models.blueprints import create, recipe_for
-from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.ensemble import Ensemble
 from keras_radar.models.inputs import chip_input, profile_input
 from keras_radar.models.own import OwnModel

@@ -13,11 +13,11 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 
-from keras_radar.datasets import Split, store
+from keras_radar.datasets import Split
 from keras_radar.datasets.training_record import TrainingRecord
-from keras_radar.errors import OptionError, check_choice, check_range
+from keras_radar.errors import OptionError, check_choice, check_flag, check_range
 from keras_radar.layers import Calibration, Centring, Rejection
-from keras_radar.layers.centring import shifted, target_offsets
+from keras_radar.layers.centring import offsets_of, shifted
 from keras_radar.layers.rejection import Contrast
 from keras_radar.models.batching import check_input_shape, check_inputs, predict_batches
 from keras_radar.models.side_losses import SideLosses
@@ -114,9 +114,7 @@ class RadarModel(SideLosses, keras.Model):
         def recording(self: RadarModel, *args: Any, **kwargs: Any) -> None:
             policy = kwargs.pop("dtype", None)
             shared = {name: kwargs.pop(name) for name in self.shared_options() if name in kwargs}
-            check_choice(
-                "centre value", repr(shared.get("centre", True)).lower(), ("true", "false")
-            )
+            check_flag("centre", shared.get("centre", True))
             bound = signature.bind(self, *args, **kwargs)
             bound.apply_defaults()
             given = dict(list(bound.arguments.items())[1:])
@@ -271,12 +269,7 @@ class RadarModel(SideLosses, keras.Model):
         """Returns how far from the middle it finds each target: `(batch, 1)` or `(batch, 2)`."""
         if self.centring is None:
             return np.zeros((len(x), 1 + is_chip(x.shape[1:])), int)
-        size = self.centring.size
-
-        def find(block: np.ndarray) -> np.ndarray:
-            return np.stack(target_offsets(store.as_float32(block), size), axis=1)
-
-        return store.apply(find, x).astype(int)
+        return offsets_of(x, self.centring.size).astype(int)
 
     def centred(self, x: np.ndarray) -> np.ndarray:
         """Returns the samples at their own size, each with what it finds in the middle."""

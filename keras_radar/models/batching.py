@@ -25,8 +25,14 @@ def takes_views(model: keras.Model) -> bool:
 
 
 def views_for(model: keras.Model, split: Split) -> np.ndarray | None:
-    """Returns the positions of each sample's views, or `None` for a model of single looks."""
+    """Returns the positions of each sample's views, or `None` for a model of single views."""
     return view_indices(split, model.num_views) if takes_views(model) else None
+
+
+def single_views(model: keras.Model, count: int) -> np.ndarray:
+    """Returns the index that feeds a model single views. One of several views gets copies."""
+    index = np.arange(count)
+    return index[:, None].repeat(model.num_views, axis=1) if takes_views(model) else index
 
 
 def check_input_shape(model: keras.Model, shape: tuple[int | None, ...]) -> None:
@@ -124,6 +130,14 @@ def member_outputs(
         with standing_in(members[0], member) as model:
             results.append(predict_batches(model.probe(*names) if names else model, x, index))
     return results
+
+
+def split_outputs(
+    model: keras.Model, names: Sequence[str], split: Split, rows: np.ndarray | None = None
+) -> Any:
+    """Returns the model's `probe` of these names on a split, or on some `rows` of it."""
+    views, rows = views_for(model, split), np.arange(len(split)) if rows is None else rows
+    return predict_batches(model.probe(*names), split.x, rows if views is None else views[rows])
 
 
 def member_probabilities(

@@ -1,4 +1,4 @@
-"""What there is to train, by name or as the user's own, and how it is made to fit a dataset."""
+"""What there is to train, by name or as the user's own: its recipe, and its untrained models."""
 
 import contextlib
 import copy
@@ -8,36 +8,27 @@ import inspect
 import os
 import random
 import re
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import keras
-import numpy as np
 
-from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets import Dataset
 from keras_radar.errors import DataError, KerasRadarError, OptionError, check_choice, first_line
+from keras_radar.models.adapting import fitted_to, for_kind, side_for_targets
 from keras_radar.models.base import RadarModel, layer_defaults
+from keras_radar.models.base_recipes import FITTED_RECIPE, general_recipes
 from keras_radar.models.code import function_in, names_function
-from keras_radar.models.comparison_recipes import FITTED_RECIPE, general_recipes
 from keras_radar.models.fingerprints import is_plain
-from keras_radar.models.harmless import centring_is_harmless, mirroring_is_harmless
 from keras_radar.models.own import is_network, own_model, register_layers
 from keras_radar.models.registry import MODELS, model_class
 from keras_radar.models.state import read, variables_of, write
 from keras_radar.recipes import Recipe
-from keras_radar.signal import side_for_target
 
 Trainable = Any
 """A key of `MODELS`; a function of `input_shape` and `num_classes`, also as `"FILE.py:FUNCTION"`;
 or a Keras model or torch module, of which a copy is trained."""
 
-# Many configurations share one training split.
-_CHECKED: weakref.WeakKeyDictionary[Split, dict[Any, bool]] = weakref.WeakKeyDictionary()
-FEW_LABELS = 20
-
-_FOR_FEW = {"mirror": 0.5, "rotation_deg": 20.0, "stretch": 0.1, "ground": 0.6}
-_CHIPS_MEASURED = 100
 _FROM_DATA = ("input_shape", "num_classes")
 _KIND_NAMES = {
     "polarimetric": "polarimetric profiles",
@@ -132,11 +123,6 @@ def blueprint(model: Trainable) -> Blueprint:
     return Blueprint(str(model).lower(), model_class(model))
 
 
-def for_kind(recipe: Recipe, data: Dataset) -> Recipe:
-    """Returns the recipe with the options that it has for the data's kind of sample."""
-    return recipe.with_options(**recipe.amplitude_options) if data.kind == "amplitude" else recipe
-
-
 def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: Any) -> Recipe:
     """Returns a model's recipe for this data, changed by any model or recipe `options`."""
     model = blueprint(name)
@@ -148,55 +134,12 @@ def recipe_for(name: Trainable, data: Dataset, recipe: str = "best", **options: 
         usual, side = chosen.model_options.get("crop_size", default), min(data.train.x.shape[1:3])
         chosen = chosen.with_options(crop_size=min(usual, side))
         adapts = data.name == "custom" and recipe != "paper" and "crop_size" not in options
-        if adapts and (needed := min(_side_for_targets(data, usual), side)) > usual:
+        if adapts and (needed := min(side_for_targets(data, usual), side)) > usual:
             chosen = chosen.with_options(crop_size=needed)
             if "image_size" in model.defaults:  # The network keeps its size, and its speed.
                 seen = (model.defaults | dict(chosen.model_options))["image_size"]
                 chosen = chosen.with_options(image_size=seen or usual)
     return fitted_to(chosen, data, options, few_labels=recipe != "paper")
-
-
-def fitted_to(
-    recipe: Recipe, data: Dataset, given: Mapping[str, Any], *, few_labels: bool = True
-) -> Recipe:
-    """Returns the recipe with the random changes that suit the data, and then the given options.
-
-    With `few_labels`, chips are changed more if most classes have at most `FEW_LABELS`: a mirrored
-    or turned chip stands in for the azimuths that they lack.
-    """
-    is_few = np.median(np.unique(data.train.y, return_counts=True)[1]) <= FEW_LABELS
-    if few_labels and is_few and data.has_chips and recipe.rotation_deg:
-        more = {name: max(getattr(recipe, name), value) for name, value in _FOR_FEW.items()}
-        recipe = recipe.with_options(**more)
-    return _without_harm(recipe.with_options(**given), data, given)
-
-
-def _without_harm(recipe: Recipe, data: Dataset, given: Mapping[str, Any]) -> Recipe:
-    """Turns off those of the recipe's own changes that don't suit the data. Given ones stay."""
-    size, side = recipe.model_options.get("crop_size"), data.geometry.radar_side
-    if size is not None and size not in range(1, min(data.train.x.shape[1:3]) + 1):
-        return recipe  # The model will say what is wrong with it.
-
-    def passes(check: Callable[..., bool]) -> bool:
-        known = _CHECKED.setdefault(data.train, {})
-        if (check, size) not in known:
-            known[check, size] = check(data.train, size and int(size))
-        return known[check, size]
-
-    off: dict[str, Any] = {} if side in (None, "bottom") else {"shadow": 1.0}
-    if recipe.model_options.get("centre") and "centre" not in given:
-        off["centre"] = passes(centring_is_harmless)
-    if recipe.mirror and "mirror" not in given:
-        # A mirror would change the sign of HV, or from the side, swap near and far.
-        can_mirror = data.kind == "chip" and side not in ("left", "right")
-        off["mirror"] = recipe.mirror * (can_mirror and passes(mirroring_is_harmless))
-    return recipe.with_options(**{name: off[name] for name in off.keys() - given.keys()})
-
-
-def _side_for_targets(data: Dataset, least: int) -> int:
-    """Returns the side of the central square that holds nine in ten of the training targets."""
-    chips = data.train.x[:: len(data.train) // _CHIPS_MEASURED + 1]
-    return int(np.quantile([side_for_target(chip, least) for chip in chips], 0.9, method="higher"))
 
 
 def create(name: Trainable, data: Dataset, *, seed: int = 0, **options: Any) -> RadarModel:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_radar.errors import DataError, MissingExtraError, OptionError, check_choice, first_line
+from keras_radar.errors import DataError, MissingExtraError, OptionError, check_flag, first_line
 from keras_radar.keras_internals import offer_mask_functions
 from keras_radar.models.base import CHIPS, RadarModel, classify
 from keras_radar.models.inputs import chip_input, chip_pixels
@@ -60,7 +60,7 @@ def hub_models() -> Any:
 
 def check_pretrained(pretrained: bool, **sizes: tuple[int, int]) -> None:
     """Raises `OptionError` unless the pretrained weights fit: each size is ours and theirs."""
-    check_choice("pretrained value", repr(pretrained).lower(), ("true", "false"))
+    check_flag("pretrained", pretrained)
     for name, (ours, theirs) in sizes.items():
         if pretrained and ours != theirs:
             raise OptionError(

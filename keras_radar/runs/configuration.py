@@ -11,6 +11,7 @@ import numpy as np
 from keras_radar import models
 from keras_radar.datasets import Dataset
 from keras_radar.datasets.few_shots import few_shot
+from keras_radar.datasets.splitting import first_alike
 from keras_radar.datasets.training_record import TrainingRecord, reading_of
 from keras_radar.errors import DataError, check_range
 from keras_radar.models.base import VARIABLE_OPTIONS
@@ -156,8 +157,7 @@ def data_settings(data: Dataset) -> dict[str, Any]:
         for name in sorted(split.meta.keys() - {"file", "index"}):
             values = np.asarray(split.meta[name])
             if name == "group":  # Which samples belong together matters, and not a file's path.
-                _, first, each = np.unique(values, return_index=True, return_inverse=True)
-                values = first[each]
+                values = first_alike(values)
             plain = values.astype(str) if values.dtype.hasobject else values
             digest.update(name.encode() + plain.tobytes())
     return {"data": data.fingerprint, "meta": digest.hexdigest()[:16], "reading": reading_of(data)}

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from keras_radar.datasets import Dataset
-from keras_radar.models.blueprints import Trainable, blueprint, fitted_to, for_kind
-from keras_radar.models.comparison_recipes import general_recipes
+from keras_radar.models.adapting import fitted_to, for_kind
+from keras_radar.models.base_recipes import general_recipes
+from keras_radar.models.blueprints import Trainable, blueprint
 from keras_radar.recipes import Recipe
 from keras_radar.runs.configuration import RunConfiguration, configure
 from keras_radar.runs.sources import ModelSource, starting_model

@@ -1,6 +1,5 @@
 """The limits on a training, which are checked before it takes memory or touches a folder."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
 
 import keras
@@ -55,7 +54,7 @@ def check_model(model: Blueprint, data: Dataset, plan: Recipe, repeats: int) -> 
         ) from error
     if built.crop_size:
         check_chip_size(data.train.x.shape[1:], built.crop_size)
-    weights = sum(math.prod(weight.shape) for weight in built.weights)
+    weights = built.count_params()
     if weights > MAX_WEIGHTS or weights * repeats > MAX_WEIGHTS_OF_REPEATS:
         raise OptionError(
             f"{model.name} would have {weights:,} weights, but the limits are {MAX_WEIGHTS:,} for "

@@ -154,12 +154,16 @@ def _data(value: Any, path: Path) -> dict[str, Any]:
             "table, and a dataset has `dataset` for its name and `data_seed` for its seed."
         )
     for key in table.keys() & PATH_OPTIONS:
-        table[key] = [_path(one, path) for one in as_list(table[key])]
+        table[key] = [_path(one, path) for one in as_list(table[key] or "")]
     return table | {key: or_none(table[key]) for key in table.keys() & {"snr_db", "clutter"}}
 
 
 def _path(value: Any, plan: Path) -> Path:
-    text = os.path.expandvars(str(value))
+    text = os.path.expandvars(value) if isinstance(value, str) else ""
+    if not text.strip():  # It would stand for the plan's whole folder.
+        raise OptionError(
+            f"{plan} has {reprlib.repr(value)} in place of a path. Give one in quotes."
+        )
     if text.startswith("$"):
         raise OptionError(f"{plan} reads {text}, but that environment variable is not set. Set it.")
     return plan.parent / os.path.expanduser(text)  # noqa: PTH111 (Path's can raise)

@@ -14,7 +14,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_radar.datasets import Dataset, store
+from keras_radar.datasets import Dataset
 from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import KerasRadarError, OutputError, TrainingError
 from keras_radar.evaluation.calibration import train_calibrated
@@ -23,9 +23,9 @@ from keras_radar.models import RadarModel
 from keras_radar.runs.configuration import RunConfiguration
 from keras_radar.runs.folders import FORMAT_VERSION, OutputFolder, settings_hash
 from keras_radar.runs.self_training import train_with_unlabelled
-from keras_radar.runs.workers import run_tasks
+from keras_radar.runs.workers import holds_mapped_array, run_tasks
 from keras_radar.training import devices
-from keras_radar.training.trainer import MAX_GROUP_SIZE, Progress, Watch
+from keras_radar.training.trainer import MAX_GROUP_SIZE, Progress, Watch, has_diverged
 
 log = logging.getLogger(__name__)
 
@@ -78,9 +78,8 @@ class Outcome:
     @property
     def reason(self) -> str:
         """The error in words."""
-        return (str(self.error) if isinstance(self.error, KerasRadarError) else repr(self.error))[
-            :1000
-        ]
+        words = str if isinstance(self.error, KerasRadarError) else repr
+        return words(self.error)[:1000]
 
 
 Score = Callable[[Trained], Outcome]
@@ -140,7 +139,8 @@ def run_trainings(
     if folder and len(configurations) > 1:
         count, left = len(configurations), len(missing)
         log.info("%d configurations: %d stored, %d to train.", count, count - left, left)
-    if jobs > 1 and not scheduler and any(map(_has_mapped_data, configurations)):
+    samples = [(one.data, one.unlabelled) for one in configurations]
+    if jobs > 1 and not scheduler and holds_mapped_array(samples):
         log.info("The data is too large to give each job a copy, so they run one at a time.")
         jobs = 1
     tasks, paths, shares = [], [], [0.0] * len(groups)
@@ -175,14 +175,6 @@ def run_trainings(
             shutil.rmtree(path, ignore_errors=True)
         if len(groups) > 1:
             report(number, "Training", 1, "done")
-
-
-def _has_mapped_data(configuration: RunConfiguration) -> bool:
-    # `compare` gives a partial function of a dataset, or of a fold that holds one.
-    data = getattr(configuration.data, "args", [configuration.data])[0]
-    data = getattr(data, "data", data)
-    splits = (data.pool or data.train, data.test) if isinstance(data, Dataset) else ()
-    return any(store.is_mapped(split.x) for split in splits)
 
 
 def _run_group(
@@ -262,7 +254,7 @@ def _train(
         "device": devices.describe_device(),
         "precision": parts[0].precision,
         "epochs": len(parts[0].histories[0]),
-        "parameters": sum(int(np.prod(weight.shape)) for weight in parts[0].models[0].weights),
+        "parameters": parts[0].models[0].count_params(),
         "members": len(results),
         "seconds": seconds,
         "compile_seconds": sum(done.compile_seconds for done in parts),
@@ -286,8 +278,7 @@ def _tell(progress: Progress, part: int, parts: int, task: str, done: float, not
 
 
 def _scored(trained: Trained, score: Score) -> Outcome:
-    lost = sum(bool(rows) and not np.isfinite(rows[-1]["loss"]) for rows in trained.histories)
-    if lost:
+    if lost := sum(map(has_diverged, trained.histories)):
         message = (
             f"Training diverged: the loss stopped being finite in {lost} of {len(trained.models)} "
             f"models. Set learning_rate below {trained.configuration.recipe.learning_rate}, or set "

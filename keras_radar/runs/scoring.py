@@ -20,6 +20,7 @@ from keras_radar.models.storage import save_model
 from keras_radar.reports.run_report import run_report
 from keras_radar.runs.records import model_files
 from keras_radar.runs.runner import Outcome, Trained
+from keras_radar.training.trainer import VALIDATION_KEY
 
 
 def score_run(trained: Trained, settings: dict[str, Any]) -> Outcome:
@@ -42,7 +43,7 @@ def score_run(trained: Trained, settings: dict[str, Any]) -> Outcome:
             **{package: importlib.import_module(package).__version__ for package in packages},
         },
         "training": trained.training,
-        "pilot": trained.calibrations[0],
+        VALIDATION_KEY: trained.calibrations[0],
         "unlabelled": trained.guesses or None,
         "metrics": score_models(trained.models, data),
         "nearest_neighbour_accuracy": nearest_neighbour_accuracy(data),

@@ -6,20 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import optimize, special
-
 from keras_radar.datasets import Dataset, Split
 from keras_radar.datasets.training_record import TrainingRecord
-from keras_radar.evaluation.calibration import KNOWN_REJECTED, train_calibrated
+from keras_radar.evaluation.calibration import limit_confidence, train_calibrated
 from keras_radar.evaluation.metrics import wilson_interval
-from keras_radar.models import RadarModel
-from keras_radar.models.batching import member_outputs, views_for
 from keras_radar.runs.configuration import RunConfiguration
 from keras_radar.training import Member, Training
-from keras_radar.training.guessing import guess_labels, with_guesses
-
-_MEASURED = 512
+from keras_radar.training.pseudo_labels import guess_labels, with_guesses
 
 
 def train_with_unlabelled(
@@ -56,10 +49,12 @@ def train_with_unlabelled(
 
     trained = int(guesses.kept.sum())
     if guesses.checked:
+        # Calibration takes the guesses for true, but a model that agrees with them is no more often
+        # right than they are.
         wrong = (1 - wilson_interval(guesses.right, guesses.checked)[1]) * trained
         for model, found in zip(done.models, calibrations, strict=True):
             if found:
-                found |= _limit_confidence(model, taught.train, 1 - wrong / len(taught.train))
+                found |= limit_confidence(model, taught.train, 1 - wrong / len(taught.train))
     # Without angles: with a wrong guess they would stand for a test sample of another class.
     meta = {name: values for name, values in samples.meta.items() if name == "group"}
     seen = dataclasses.replace(data, train=Split(samples.x, guesses.labels, meta, samples.clean))
@@ -67,29 +62,3 @@ def train_with_unlabelled(
     summary = {"count": len(samples), "left_out": int((~pool.usable).sum()), "trained": trained}
     summary |= {"checked": guesses.checked, "right": guesses.right}
     return dataclasses.replace(done, seconds=done.seconds + seconds), calibrations, record, summary
-
-
-def _limit_confidence(model: RadarModel, train: Split, limit: float) -> dict[str, float]:
-    """Raises the temperature until the mean top probability is at most `limit`.
-
-    Calibration takes the guesses for true, but a model that agrees with them is no more often
-    right than they are. Returns the `temperature` and `threshold`, if they change.
-    """
-    rows, views = np.arange(len(train))[:: len(train) // _MEASURED + 1], views_for(model, train)
-    [outputs] = member_outputs(
-        [model], ("logits",), train.x, rows if views is None else views[rows]
-    )
-
-    def confidences(log_temperature: float) -> np.ndarray:
-        return special.softmax(outputs["logits"] / np.exp(log_temperature), axis=1).max(axis=1)
-
-    least = float(np.log(model.calibration.temperature.numpy()))
-    if confidences(least).mean() <= limit:
-        return {}
-    best = optimize.minimize_scalar(
-        lambda value: abs(confidences(value).mean() - limit), bounds=(least, least + 5)
-    ).x
-    temperature, threshold = np.exp(best), np.quantile(confidences(best), KNOWN_REJECTED)
-    model.calibration.temperature.assign(temperature)
-    model.calibration.threshold.assign(threshold)
-    return {"temperature": float(temperature), "threshold": float(threshold)}

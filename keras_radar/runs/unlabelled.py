@@ -18,6 +18,7 @@ from keras_radar.datasets.containers import check_samples
 from keras_radar.datasets.copies import near_pairs
 from keras_radar.datasets.custom.recordings import recording_in_path
 from keras_radar.datasets.geometry import at_geometry, training_geometry
+from keras_radar.datasets.splitting import first_alike
 from keras_radar.errors import DataError, OptionError
 from keras_radar.layers.centring import shifted, target_offsets
 from keras_radar.runs.sources import reading_like
@@ -67,8 +68,7 @@ class Unlabelled:
             log.info("%s. They are left out.", found)
         digest = hashlib.sha256(_digests(split.x)[usable].tobytes())
         if "group" in split.meta:  # Which samples belong together matters, and not a file's path.
-            _, first, each = np.unique(split.meta["group"], return_index=True, return_inverse=True)
-            digest.update(first[each].tobytes())
+            digest.update(first_alike(split.meta["group"]).tobytes())
         return cls(samples, usable, digest.hexdigest()[:16])
 
     def beside(self, data: Dataset) -> Split:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import logging
 import os
 import queue
@@ -14,6 +15,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from typing import Any
 
+import numpy as np
+
+from keras_radar.datasets import store
 from keras_radar.errors import MissingExtraError, OptionError, TrainingError, check_range
 
 log = logging.getLogger(__name__)
@@ -72,6 +76,23 @@ def run_tasks(
                     yield running.pop(future), future.result()
         finally:
             threads.shutdown(wait=False)
+
+
+def holds_mapped_array(value: Any) -> bool:
+    """Tells whether sending the value to a worker would copy an array that lies in a file."""
+    import cloudpickle
+
+    arrays = []
+
+    class Finder(cloudpickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if isinstance(part, np.ndarray):
+                arrays.append(part)
+                return 0  # It stands for the array, which is not read.
+            return None
+
+    Finder(io.BytesIO()).dump(value)
+    return any(map(store.is_mapped, arrays))
 
 
 def _work(task: bytes, backend: str) -> Any:

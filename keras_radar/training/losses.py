@@ -1,10 +1,11 @@
-"""The loss that a recipe asks for."""
+"""The loss that a recipe asks for, and the one that calibrates probabilities."""
 
 from collections.abc import Callable
 
 import keras
 import numpy as np
 from keras import ops
+from scipy import special
 
 from keras_radar.datasets import Dataset
 from keras_radar.polarimetry.pairs import Tensor
@@ -51,3 +52,14 @@ def _on_indices(given: object, classes: int) -> Loss:
     except Exception:  # Each backend has its own errors for a bad shape.
         return lambda labels, probabilities: call(ops.one_hot(labels, classes), probabilities)
     return call
+
+
+def soft_cross_entropy(logits: np.ndarray, y: np.ndarray) -> float:
+    """Returns what calibration minimises: the summed cross-entropy against Platt's soft targets.
+
+    Against hard ones, a few samples without a mistake would give total certainty.
+    """
+    count, classes = logits.shape
+    targets = np.full((count, classes), 1 / (count + 2) / (classes - 1))
+    targets[np.arange(count), y] = (count + 1) / (count + 2)
+    return -np.sum(targets * special.log_softmax(logits, axis=1))

@@ -1,6 +1,6 @@
 """The graph that joins each sample to those that look most like it, with no model.
 
-Looks at one target from neighbouring angles are far more alike than looks at two targets, so each
+Views of one target from neighbouring angles are far more alike than views of two targets, so each
 class forms chains. The ground is hidden first: it would join samples by where they were recorded.
 """
 
@@ -14,10 +14,11 @@ from keras_radar.datasets import store
 from keras_radar.layers.base import by_peak, magnitudes
 from keras_radar.layers.centring import shifted, target_offsets
 from keras_radar.layers.chips import by_ground_level
+from keras_radar.signal.power import unit_vectors
 
 NEIGHBOURS = 5
 CANDIDATES = 24
-"""How many samples each of two rough likenesses proposes for the search over all shifts."""
+"""How many samples each of two rough similarities proposes for the search over all shifts."""
 
 _CHIP_SIDE, _PROFILE_CELLS = 64, 512
 _ONE_SIDED = 0.1
@@ -42,7 +43,8 @@ def outlines(x: np.ndarray, crop_size: int | None = None) -> np.ndarray:
     step = math.ceil(planes.shape[2] / (_CHIP_SIDE if is_chip else _PROFILE_CELLS))
     planes = ndimage.gaussian_filter(planes, 0.7 * step, axes=grid)
     planes = planes[(..., *[slice(None, None, step)] * len(grid))]
-    return _unit(planes - planes.mean(axis=grid, keepdims=True)).reshape(planes.shape)
+    planes = planes - planes.mean(axis=grid, keepdims=True)
+    return unit_vectors(planes, centred=False).reshape(planes.shape)
 
 
 def _target_and_shadow(pixels: np.ndarray) -> np.ndarray:
@@ -51,11 +53,6 @@ def _target_and_shadow(pixels: np.ndarray) -> np.ndarray:
     local = ndimage.uniform_filter(np.minimum(pixels, 4), 7, axes=(1, 2))
     apart = ndimage.uniform_filter(((local > 1.9) | (local < 0.7)).astype("f4"), 5, axes=(1, 2))
     return np.where(apart > 0.2, np.log((pixels + 0.5) / 1.6), 0)
-
-
-def _unit(x: np.ndarray) -> np.ndarray:
-    rows = x.reshape(len(x), -1)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
 
 
 def neighbour_graph(planes: np.ndarray) -> sparse.csr_array:
@@ -67,15 +64,15 @@ def neighbour_graph(planes: np.ndarray) -> sparse.csr_array:
     spectra = store.apply(lambda some: fft.rfftn(some, grid), planes)
     # The spectrum's moduli find samples that the centring has put in different places.
     index = _candidates([np.sqrt(np.abs(spectra)), planes])
-    likeness = np.stack(
+    similarity = np.stack(
         [
             fft.irfftn((own.conj() * spectra[row]).sum(1), grid).reshape(len(row), -1).max(axis=1)
             for own, row in zip(spectra, index, strict=True)
         ]
     )
-    # A bland sample is near to many, and would tie the classes together (Conneau et al., 2018).
-    blandness = np.sort(likeness, axis=1)[:, -2 * NEIGHBOURS :].mean(axis=1)
-    order = np.argsort(blandness[index] / 2 - likeness, axis=1, kind="stable")[:, :NEIGHBOURS]
+    # A hub is near to many samples, and would tie the classes together (Conneau et al., 2018).
+    hubness = np.sort(similarity, axis=1)[:, -2 * NEIGHBOURS :].mean(axis=1)
+    order = np.argsort(hubness[index] / 2 - similarity, axis=1, kind="stable")[:, :NEIGHBOURS]
     rows, ranks = np.indices(order.shape).reshape(2, -1)
     columns = np.take_along_axis(index, order, axis=1).ravel()
     chosen = sparse.csr_array((1 / (1 + ranks), (rows, columns)), shape=(count, count))
@@ -90,7 +87,7 @@ def _candidates(features: list[np.ndarray]) -> np.ndarray:
     for values in features:
         if not (wanted := min(CANDIDATES, count - taken.shape[1])):
             break
-        rows, found = _unit(values - values.mean(axis=0)), []
+        rows, found = unit_vectors(values - values.mean(axis=0), centred=False), []
         for block in np.array_split(np.arange(count), 1 + count // 512):
             distances = -rows[block] @ rows.T
             np.put_along_axis(distances, taken[block], np.inf, axis=1)

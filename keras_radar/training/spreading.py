@@ -7,6 +7,8 @@ import numpy as np
 from scipy import optimize, sparse, special
 from scipy.sparse import linalg
 
+from keras_radar.training.losses import soft_cross_entropy
+
 REACHES = (0.999, 0.99, 0.95, 0.8)
 """The chances that a label takes one more step, of which cross-validation chooses one."""
 
@@ -54,7 +56,6 @@ def spread_labels(
         [(y[folds != fold] == own).any() for own, fold in zip(y, folds, strict=True)]
     )
     count = int(checked.sum())
-    targets = (labels[checked] * (count + 1) + (1 - labels[checked]) / (classes - 1)) / (count + 2)
 
     def log_shares(solve: Callable[[np.ndarray], np.ndarray], used: np.ndarray) -> np.ndarray:
         sources = np.zeros((graph.shape[0], classes))
@@ -69,7 +70,7 @@ def spread_labels(
             scores[folds == fold] = log_shares(solve, folds != fold)[: len(y)][folds == fold]
 
         def loss(log_scale: float) -> float:
-            return -np.sum(targets * special.log_softmax(scores[checked] * np.exp(log_scale), 1))
+            return soft_cross_entropy(scores[checked] * np.exp(log_scale), y[checked])
 
         log_scale = optimize.minimize_scalar(loss, bounds=(-5, 8)).x if count else 0.0
         scaled = log_shares(solve, np.ones(len(y), bool)) * np.exp(log_scale)

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,9 @@ Progress = Callable[[str, float, str], None]
 Watch = Callable[[keras.Model], Mapping[str, Any]]
 """Measures a model during training. Its JSON values join that epoch's row of the history."""
 
+VALIDATION_KEY = "pilot"
+"""What stored checkpoints and `run.json` call the results on validation samples."""
+
 CHECKPOINT_SECONDS = 10.0
 MAX_GROUP_SIZE = 64
 
@@ -56,17 +59,18 @@ class Member:
 
 
 @dataclasses.dataclass(frozen=True)
-class Pilot:
-    """What keeps validation samples out of a training, and scores it on them.
+class Validation:
+    """Keeps validation samples out of a training, and scores the members on them meanwhile.
 
     Attributes:
-        positions: The training samples that it does use.
-        watches: For some epochs, what measures each member. The values go into that
-            epoch's row of the history, under `"pilot"`.
+        trained: The positions of the other samples, which it trains on.
+        score: Measures a member. Its values go into the history, under `VALIDATION_KEY`.
+        epochs: The epochs after which it does so.
     """
 
-    positions: np.ndarray
-    watches: Mapping[int, Watch]
+    trained: np.ndarray
+    score: Watch
+    epochs: Collection[int]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +96,12 @@ class Training:
     @property
     def diverged(self) -> list[bool]:
         """Whether each member's loss has stopped being finite."""
-        return [bool(rows) and not math.isfinite(rows[-1]["loss"]) for rows in self.histories]
+        return list(map(has_diverged, self.histories))
+
+
+def has_diverged(history: Sequence[Mapping[str, Any]]) -> bool:
+    """Tells whether a member's loss has stopped being finite."""
+    return bool(history) and not math.isfinite(history[-1]["loss"])
 
 
 def train_members(
@@ -108,7 +117,7 @@ def train_members(
     progress: Progress | None = None,
     task: str = "Training",
     callbacks: Sequence[keras.callbacks.Callback] = (),
-    pilot: Pilot | None = None,
+    validation: Validation | None = None,
 ) -> Training:
     """Trains the members on `data.train`: side by side on JAX, else in turn through `fit`.
 
@@ -126,7 +135,7 @@ def train_members(
         task: The name that `progress` is told.
         callbacks: Keras callbacks, told of each epoch. With any, members train in turn, and the
             epochs are numbered on from one member to the next.
-        pilot: Keeps samples out of the training, to measure the members on them.
+        validation: Keeps samples out of the training, to measure the members on them.
     """
     devices.check_precision(precision)
     check_callbacks(callbacks)
@@ -138,7 +147,7 @@ def train_members(
     check_input_shape(model, example.shape[1:])
     if not model.trainable_variables:
         started = time.perf_counter()
-        models = [finished(member, recipe, data) for member in members]
+        models = [_finished(member, recipe, data) for member in members]
         seconds = time.perf_counter() - started
         return Training(models, [[] for _ in members], count * len(members), seconds)
 
@@ -146,7 +155,7 @@ def train_members(
     twin = _twin(model, precision)
     evens = recipe.class_weight in ("auto", "balanced") and len(rare_classes(data.train.y)) > 0
     unweighted = recipe.with_options(class_weight=None) if evens else recipe
-    among = np.arange(count) if pilot is None else pilot.positions
+    among = np.arange(count) if validation is None else validation.trained
     among = evened(among, data.train.y) if evens else among
     trainee = Trainee(twin, unweighted, data, from_logits=gives_logits(model, example))
     states = [trainee.first_state(member.model, member.seed) for member in members]
@@ -162,15 +171,16 @@ def train_members(
     epochs = recipe.epochs_for(count)
     points = range(1, watch_points + 1) if watch else ()
     watched = {math.ceil(epochs * point / watch_points) for point in points}
-    piloted = pilot.watches if pilot else {}
 
     def measure(epoch: int, state: State, first: State) -> Mapping[str, Any]:
         # One model stands in for every member, so that `watch` compiles once.
         trainee.copy_state_to(model, state, first)
         values = dict(watch(model)) if watch and epoch in watched else {}
-        return values | ({"pilot": piloted[epoch](model)} if epoch in piloted else {})
+        if validation and epoch in validation.epochs:
+            values[VALIDATION_KEY] = validation.score(model)
+        return values
 
-    measured, told = watched | set(piloted), False
+    measured, told = watched.union(validation.epochs if validation else ()), False
     groups = []
     listeners = EpochCallbacks(callbacks, model, epochs * len(members)) if callbacks else None
     for start in range(0, len(members), size):
@@ -179,12 +189,12 @@ def train_members(
         firsts = states[start : start + size]
         fresh = Checkpoint(firsts, [[] for _ in group])
         groups.append(Checkpoint.load(path, like=fresh) if path and path.exists() else fresh)
-        plan = _Plan(group, firsts, recipe, count, among, measured, measure, path, bool(callbacks))
+        job = _Job(group, firsts, recipe, count, among, measured, measure, path, bool(callbacks))
         begun = len(groups[-1].histories[0])
         left = epochs * math.ceil((len(members) - start) / size) - begun
         if not told and left > 1:
             told = _tell_time(task, left, engine.time_epoch(*shape))
-        for rows in _run_epochs(engine, plan, groups[-1]):
+        for rows in _run_epochs(engine, job, groups[-1]):
             told = told or _tell_time(task, left - 1, groups[-1].seconds / (begun + 1))
             if progress:
                 epoch, loss = rows[0]["epoch"], np.mean([row["loss"] for row in rows])
@@ -205,7 +215,7 @@ def train_members(
     histories = [rows for done in groups for rows in done.histories]
     return Training(
         [
-            finished(member, recipe, data) if math.isfinite(rows[-1]["loss"]) else member.model
+            member.model if has_diverged(rows) else _finished(member, recipe, data)
             for member, rows in zip(members, histories, strict=True)
         ],
         histories,
@@ -226,7 +236,7 @@ def _tell_time(task: str, epochs: int, epoch_seconds: float | None) -> bool:
     return True
 
 
-def finished(member: Member, recipe: Recipe, data: Dataset) -> keras.Model:
+def _finished(member: Member, recipe: Recipe, data: Dataset) -> keras.Model:
     """Returns the member's model after whatever it fits without gradient steps."""
     model, train = member.model, data.train
     if (weights := recipe.class_weights(data)) is not None:
@@ -268,7 +278,9 @@ def _engine(trainee: Trainee, samples: Samples) -> Engine:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Plan:
+class _Job:
+    """What `_run_epochs` needs to train one group of members."""
+
     group: Sequence[Member]
     firsts: Sequence[State]
     recipe: Recipe
@@ -280,35 +292,31 @@ class _Plan:
     pauses: bool
 
 
-def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[dict[str, Any]]]:
+def _run_epochs(engine: Engine, job: _Job, done: Checkpoint) -> Iterator[list[dict[str, Any]]]:
     """Brings `done` to the last epoch, and yields each epoch's rows."""
-    recipe, epochs = plan.recipe, plan.recipe.epochs_for(plan.count)
-    steps, _ = epoch_shape(plan.count, recipe.batch_size)
+    recipe, epochs = job.recipe, job.recipe.epochs_for(job.count)
+    steps, _ = epoch_shape(job.count, recipe.batch_size)
     factors = recipe.rate_factors(epochs * steps).reshape(epochs, steps)
     peaks = [
-        recipe.learning_rate if m.learning_rate is None else m.learning_rate for m in plan.group
+        recipe.learning_rate if m.learning_rate is None else m.learning_rate for m in job.group
     ]
 
     def start(epoch: int) -> Callable[[], Logs]:
         batches = [
-            epoch_batches(plan.count, recipe.batch_size, m.seed, epoch, plan.among)
-            for m in plan.group
+            epoch_batches(job.count, recipe.batch_size, m.seed, epoch, job.among) for m in job.group
         ]
         return engine.run_epoch(np.stack(batches), np.outer(peaks, factors[epoch - 1]))
 
-    def lost() -> bool:
-        return all(rows and not math.isfinite(rows[-1]["loss"]) for rows in done.histories)
-
     def due() -> bool:
-        return plan.path is not None and time.perf_counter() - saved > CHECKPOINT_SECONDS
+        return job.path is not None and time.perf_counter() - saved > CHECKPOINT_SECONDS
 
     engine.load(done.states)
     epoch, saved, clock = len(done.histories[0]), time.perf_counter(), time.perf_counter()
     running = None
-    while epoch < epochs and not lost():
+    while epoch < epochs and not all(map(has_diverged, done.histories)):
         epoch += 1
         wait = running or start(epoch)
-        pause = plan.pauses or due() or epoch == epochs or epoch in plan.watched
+        pause = job.pauses or due() or epoch == epochs or epoch in job.watched
         # The next epoch is queued before this one is awaited, so that a GPU never waits for us.
         running = start(epoch + 1) if engine.runs_ahead and not pause else None
         rows = [{"epoch": epoch, **logs} for logs in wait()]
@@ -318,12 +326,12 @@ def _run_epochs(engine: Engine, plan: _Plan, done: Checkpoint) -> Iterator[list[
         clock = time.perf_counter()
         if not running and (pause or due()):
             done.states = engine.states()
-            for state, first, row in zip(done.states, plan.firsts, rows, strict=True):
-                if epoch in plan.watched and math.isfinite(row["loss"]):
-                    row.update(plan.measure(epoch, state, first))
-            if epoch in plan.watched:  # The model that was measured can be the one in training.
+            for state, first, row in zip(done.states, job.firsts, rows, strict=True):
+                if epoch in job.watched and math.isfinite(row["loss"]):
+                    row.update(job.measure(epoch, state, first))
+            if epoch in job.watched:  # The model that was measured can be the one in training.
                 engine.load(done.states)
-            if plan.path:
-                done.save(plan.path)
+            if job.path:
+                done.save(job.path)
             saved = clock = time.perf_counter()
         yield rows

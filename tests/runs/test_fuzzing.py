@@ -43,6 +43,8 @@ def test_mutated_files_are_resolved_or_refused(file, kind, document):
         pytest.param(f"folds = 100\nshots = {[*range(1, 102)]}", "10,100 runs", id="runs"),
         ("data = {source = 'data.npz', protocol = ['given']}", "protocol must be one text"),
         ("data = {source = 'data.npz', defaults = 1}", "defaults inside"),
+        ("data = {source = ''}", "in place of a path"),
+        ("data = {source = []}", "in place of a path"),
         ("options = {loss = {class_name = 'MeanSquaredError', config = {}}}", "Unknown loss"),
         ("models = [{model = 'cnn1d', options = {data = 1}}]", "Unknown cnn1d option 'data'"),
         ("models = [{model = 'cnn1d', init = 'plain.keras'}]", "is a Sequential"),

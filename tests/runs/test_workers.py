@@ -1,15 +1,20 @@
 """Tasks in real worker processes: loky's, and a Dask cluster's on loopback."""
 
+import dataclasses
+import functools
 import os
 import signal
 
+import numpy as np
 import pytest
 
 import keras_radar
+from keras_radar.datasets import Split
+from keras_radar.datasets.folds import make_folds
 from keras_radar.errors import OptionError, OutputError, TrainingError
 from keras_radar.files import write_bytes
 from keras_radar.runs import workers
-from keras_radar.runs.workers import run_tasks
+from keras_radar.runs.workers import holds_mapped_array, run_tasks
 from tests.models.toys import toy_data
 from tests.searches import free_port
 
@@ -30,6 +35,15 @@ def test_a_place_that_cannot_be_written_stops_every_task(tmp_path, jobs):
     tasks = [lambda _: write_bytes(tmp_path / "file/checkpoint", b"")]
     with pytest.raises(OutputError, match="Can't write"):
         list(run_tasks(tasks, jobs, None, print))
+
+
+def test_mapped_samples_are_found_wherever_a_task_holds_them(tmp_path):
+    data = toy_data("amplitude")
+    np.save(tmp_path / "x.npy", data.train.x)
+    split = Split(np.load(tmp_path / "x.npy", mmap_mode="r"), data.train.y)
+    for one, is_mapped in ((data, False), (dataclasses.replace(data, train=split), True)):
+        for holder in (one, functools.partial(print, make_folds(one, 2)[0]), lambda one=one: one):
+            assert holds_mapped_array(holder) == is_mapped
 
 
 DIES_ONCE = """

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import ParameterGrid
 
+from keras_radar import models
 from keras_radar.errors import KerasRadarError, OptionError
 from keras_radar.search.grids import read_grid, shipped_grids
 
@@ -131,3 +132,13 @@ def test_itavits_grid_surrounds_the_papers_winner():
     for name, value in network.items():
         assert min(grid.choices()[name]) < value < max(grid.choices()[name])
     assert set(shipped_grids()) == {"itavit", "itavit_small", "lvit", "lvit_small"}
+
+
+@pytest.mark.parametrize("name", shipped_grids())
+@pytest.mark.parametrize("recipe", ["best", "paper"])
+def test_a_shipped_grid_holds_the_point_of_each_recipe(name, recipe):
+    model = models.blueprints.blueprint(name.removesuffix("_small"))
+    own = model.make.recipes[recipe]
+    values = model.defaults | own.model_options | {"learning_rate": own.learning_rate}
+    points = read_grid(name).points()
+    assert any(all(values.get(key, value) == value for key, value in p.items()) for p in points)

@@ -108,3 +108,8 @@ def test_recordings_are_held_out_whole_unless_that_would_cost_half(recordings, c
 def test_a_rare_class_keeps_all_its_samples():
     y = np.repeat([0, 1], [200, 5])
     assert y[held_positions(y)].tolist() == [0] * 20
+
+
+@pytest.mark.parametrize(("classes", "count"), [(2, 0), (4, 0), (5, 5)])
+def test_too_few_samples_to_calibrate_on_are_trained_on(classes, count):
+    assert len(held_positions(np.repeat(np.arange(classes), 12))) == count

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from keras_radar.datasets import Dataset, Split
+from keras_radar.models.base_recipes import general_recipes
 from keras_radar.models.blueprints import seeded
-from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.training import Member, engines, train_members, trainer
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from keras_radar import datasets
+from keras_radar import datasets, models
 from keras_radar.datasets.few_shots import few_shot
+from keras_radar.training import Member, pseudo_labels
 from keras_radar.training.neighbours import neighbour_graph, outlines
 from keras_radar.training.spreading import diffusion, spread_labels
-from tests.planted import scenes
+from tests.planted import echo_data, echoes, scenes
 
 
 def chains(*lengths):
@@ -77,3 +78,13 @@ def test_five_labels_spread_round_the_azimuths_of_real_vehicles(mstar_folders):
     graph = neighbour_graph(outlines(np.concatenate([labelled.x, rest.x])))
     guesses = spread_labels(graph, labelled.y, 10).probabilities[len(labelled) :].argmax(axis=1)
     assert np.mean(guesses == rest.y) > 0.95
+
+
+def test_samples_that_are_dealt_into_parts_get_their_own_labels_back(monkeypatch):
+    monkeypatch.setattr(pseudo_labels, "PART_SIZE", 50)
+    data, more = echo_data(train=(3, 3, 3)), echoes((70, 40, 20), seed=5)
+    data.train.x[:, 200:203], more.x[:, 200:203] = 2, 2  # Else centring makes the classes alike.
+    teacher, recipe = Member(models.create("lda", data)), models.recipe_for("lda", data)
+    guesses = pseudo_labels.guess_labels(teacher, recipe, data, more)
+    np.testing.assert_array_equal(guesses.labels, more.y)
+    assert np.bincount(more.y[guesses.kept]).tolist() == [63, 36, 18]

@@ -6,8 +6,8 @@ import keras
 
 from keras_radar.errors import check_choice, check_range
 from keras_radar.models.base import CHIPS, RadarModel
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import drop
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
 from keras_radar.recipes import Recipe

@@ -10,8 +10,8 @@ from scipy import linalg
 from keras_radar.datasets import Split
 from keras_radar.layers.base import Shape, serializable
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes
+from keras_radar.models.base_recipes import FITTED_RECIPE
 from keras_radar.models.batching import predict_batches
-from keras_radar.models.comparison_recipes import FITTED_RECIPE
 from keras_radar.models.fitted import FittedLayer, Projection, check_classes, squared_distances
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register

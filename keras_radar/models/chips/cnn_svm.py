@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 from keras_radar.datasets import Split
 from keras_radar.errors import check_range
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import dense_head, residual_stage
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.fitted import check_classes, linear_weights
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import keras
 
 from keras_radar.models.base import check_sizes
-from keras_radar.models.comparison_recipes import general_recipes
+from keras_radar.models.base_recipes import general_recipes
 from keras_radar.models.imagenet import (
     ImageNetModel,
     check_pretrained,

@@ -6,8 +6,8 @@ from keras import ops
 
 from keras_radar import layers
 from keras_radar.models.base import CHIPS, RadarModel, classify
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import drop, layer_norm
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
 from keras_radar.models.transformer import encode

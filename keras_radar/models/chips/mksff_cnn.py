@@ -8,8 +8,8 @@ from keras import ops
 
 from keras_radar.errors import OptionError
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import convolve, dense_head
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
 

@@ -6,8 +6,8 @@ from keras import ops
 
 from keras_radar.errors import check_range
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import dense_head, residual_stage
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_pixels, chip_views
 from keras_radar.models.registry import register
 

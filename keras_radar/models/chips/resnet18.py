@@ -3,7 +3,7 @@
 import functools
 from typing import Any, ClassVar
 
-from keras_radar.models.comparison_recipes import general_recipes
+from keras_radar.models.base_recipes import general_recipes
 from keras_radar.models.imagenet import (
     ImageNetModel,
     check_pretrained,

@@ -9,8 +9,8 @@ from keras_radar.errors import check_range
 from keras_radar.layers.base import Float32Layer, Shape, serializable
 from keras_radar.models.autoencoding import ReconstructionLoss
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import dense_head
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.fitted import squared_distances
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import keras
 
 from keras_radar.models.base import CHIPS, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import CHIP_RECIPES
 from keras_radar.models.blocks import drop, residual_stage
-from keras_radar.models.comparison_recipes import CHIP_RECIPES
 from keras_radar.models.inputs import chip_input, chip_pixels
 from keras_radar.models.registry import register
 

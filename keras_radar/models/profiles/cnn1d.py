@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from keras_radar import layers
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import profile_recipe
 from keras_radar.models.blocks import dense_head, residual_stage
-from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 

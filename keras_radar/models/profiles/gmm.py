@@ -10,7 +10,7 @@ from keras_radar.datasets import Split
 from keras_radar.errors import check_range
 from keras_radar.layers.base import Shape, serializable
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes
-from keras_radar.models.comparison_recipes import FITTED_RECIPE
+from keras_radar.models.base_recipes import FITTED_RECIPE
 from keras_radar.models.fitted import FittedLayer, check_classes, class_priors
 from keras_radar.models.inputs import flat_features, profile_input
 from keras_radar.models.registry import register

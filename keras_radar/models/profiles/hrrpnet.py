@@ -9,8 +9,8 @@ import keras
 from keras_radar import layers
 from keras_radar.errors import check_range
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import general_recipes
 from keras_radar.models.blocks import dense_head, drop, residual_stage
-from keras_radar.models.comparison_recipes import general_recipes
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from keras_radar import layers
-from keras_radar.errors import check_choice, check_range
+from keras_radar.errors import check_flag, check_range
 from keras_radar.layers.attention import received_attention
 from keras_radar.models.base import PROFILES, RadarModel, classify
+from keras_radar.models.base_recipes import profile_recipe
 from keras_radar.models.blocks import layer_norm, standardised
-from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 from keras_radar.models.transformer import encode
@@ -105,7 +105,7 @@ class ITAViT(RadarModel):
         **kwargs: Any,
     ) -> None:
         check_range("attention_weight", attention_weight, 0)
-        check_choice("standardise value", repr(standardise).lower(), ("true", "false"))
+        check_flag("standardise", standardise)
         profiles = profile_input(input_shape)
         x = layers.PolarimetricFeatures(features, window=window, knee=knee)(profiles)
         if standardise:

@@ -10,8 +10,8 @@ from keras_radar.layers.attention import received_attention
 from keras_radar.layers.patches import split_cells
 from keras_radar.models.autoencoding import ReconstructionLoss
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import profile_recipe
 from keras_radar.models.blocks import batch_norm, dense_head, layer_norm
-from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 from keras_radar.models.transformer import encode

@@ -10,8 +10,8 @@ from keras import ops
 from keras_radar import layers
 from keras_radar.layers.base import Float32Layer, Shape, serializable
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import profile_recipe
 from keras_radar.models.blocks import attend, gru, local_features
-from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 from keras_radar.polarimetry.pairs import Tensor

@@ -7,8 +7,8 @@ from keras import ops
 
 from keras_radar import layers
 from keras_radar.models.base import PROFILES, RadarModel, check_sizes, classify
+from keras_radar.models.base_recipes import profile_recipe
 from keras_radar.models.blocks import attend, batch_norm, gru, range_windows
-from keras_radar.models.comparison_recipes import profile_recipe
 from keras_radar.models.inputs import profile_input
 from keras_radar.models.registry import register
 

@@ -1,6 +1,5 @@
-"""Checking on the training split that centring or mirroring would join no two classes."""
+"""Checks on the training split that centring or mirroring would make no two classes alike."""
 
-import functools
 import logging
 import math
 
@@ -8,7 +7,9 @@ import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets import Split, store
-from keras_radar.layers.centring import shifted, target_offsets
+from keras_radar.datasets.splitting import draw_per_class
+from keras_radar.layers.centring import offsets_of, shifted
+from keras_radar.signal.power import unit_vectors
 
 log = logging.getLogger(__name__)
 
@@ -17,10 +18,8 @@ _MOST_SAMPLES, _MOST_VALUES = 1500, 2**24
 
 def _sample(train: Split) -> Split:
     """Draws from each class alike, and returns the classes in order."""
-    most, labels = min(_MOST_SAMPLES, _MOST_VALUES // train.x[0].size), np.unique(train.y)
-    rng, share = np.random.default_rng(0), max(most // len(labels), 10)
-    rows = [rng.permutation(np.flatnonzero(train.y == label))[:share] for label in labels]
-    return train.take(np.concatenate(rows))
+    most = min(_MOST_SAMPLES, _MOST_VALUES // train.x[0].size) // len(np.unique(train.y))
+    return train.take(draw_per_class(train.y, max(most, 10), np.random.default_rng(0)))
 
 
 def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
@@ -29,8 +28,8 @@ def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
     They do if nearest neighbour tells them apart by that alone, but hardly once they are centred.
     """
     sample = _sample(train)
-    centred = _all_vectors(sample.x, crop_size, centres=True)
-    places = store.apply(lambda x: np.stack(target_offsets(x, crop_size), axis=1), sample.x)
+    places = offsets_of(sample.x, crop_size)
+    centred = _vectors(sample.x, crop_size, places)
     nearness = -sum(np.abs(axis[:, None] - axis) for axis in places.T)
     if is_joined := _falls(sample, np.asarray(nearness), centred @ centred.T, to=0.55):
         log.info(
@@ -48,7 +47,8 @@ def mirroring_is_harmless(train: Split, crop_size: int | None) -> bool:
     sample = _sample(train)
     for centres in (False, True):
         plain, mirrored = (
-            _all_vectors(x, crop_size, centres) for x in (sample.x, sample.x[:, :, ::-1])
+            _vectors(x, crop_size, offsets_of(x, crop_size) if centres else None)
+            for x in (sample.x, sample.x[:, :, ::-1])
         )
         if _falls(sample, plain @ plain.T, mirrored @ plain.T, to=0.3):
             log.info("Some classes are each other's mirror image, so no chip will be mirrored.")
@@ -57,7 +57,7 @@ def mirroring_is_harmless(train: Split, crop_size: int | None) -> bool:
 
 
 def _falls(sample: Split, before: np.ndarray, after: np.ndarray, to: float) -> bool:
-    """Tells whether a change of likenesses takes any pair's accuracy down `to`, beyond chance."""
+    """Tells whether any pair's accuracy falls `to` this level between two similarity matrices."""
     counts = np.unique(sample.y, return_counts=True)[1]
     before, after = _pair_accuracies(sample, before), _pair_accuracies(sample, after)
     error = 0.25 * np.sqrt(1 / counts + 1 / counts[:, None])  # Of a pair's accuracy, at chance.
@@ -66,33 +66,35 @@ def _falls(sample: Split, before: np.ndarray, after: np.ndarray, to: float) -> b
     return bool((is_lost & (after < to + 2 * error)).any())
 
 
-def _all_vectors(x: np.ndarray, crop_size: int | None, centres: bool) -> np.ndarray:
-    return store.apply(functools.partial(_vectors, crop_size, centres), x)
+def _vectors(x: np.ndarray, crop_size: int | None, offsets: np.ndarray | None) -> np.ndarray:
+    """Returns unit vectors of compressed amplitudes, summed over 2 x 2 pixels in a chip.
 
-
-def _vectors(crop_size: int | None, centres: bool, x: np.ndarray) -> np.ndarray:
-    """Returns unit vectors of compressed amplitudes, summed over 2 x 2 pixels in a chip."""
-    x, side = x.astype(np.float32), crop_size or min(x.shape[1:3])
+    With `offsets`, what lies there is moved to the middle first.
+    """
+    side, parts = crop_size or min(x.shape[1:3]), []
     sides = (side, side) if signal.is_chip(x.shape[1:]) else None
-    x = shifted(x, target_offsets(x, side), sides) if centres else signal.centre(x, side)
-    x = np.sqrt(np.abs(signal.amplitudes(x)))
-    if sides and side >= 32:
-        x = x[:, :-1:2] + x[:, 1::2]
-        x = x[:, :, :-1:2] + x[:, :, 1::2]
-    flat = x.reshape(len(x), -1)
-    flat = flat - flat.mean(axis=1, keepdims=True)
-    return flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-30)
+    for block in store.blocks(x):
+        if offsets is None:
+            some = signal.centre(x[block], side)
+        else:
+            some = shifted(x[block], list(offsets[block].T), sides)
+        some = np.sqrt(np.abs(signal.amplitudes(store.as_float32(some))))
+        if sides and side >= 32:
+            some = some[:, :-1:2] + some[:, 1::2]
+            some = some[:, :, :-1:2] + some[:, :, 1::2]
+        parts.append(unit_vectors(some))
+    return np.concatenate(parts)
 
 
-def _pair_accuracies(sample: Split, likeness: np.ndarray) -> np.ndarray:
+def _pair_accuracies(sample: Split, similarity: np.ndarray) -> np.ndarray:
     """Returns how well nearest neighbour tells each two classes apart. They come in order."""
     _, starts, y, counts = np.unique(sample.y, True, True, True)
     groups = np.unique(sample.meta.get("group", np.arange(len(y))), return_inverse=True)[1]
     if any(len(set(groups[y == label])) < 2 for label in range(len(counts))):
         groups = np.arange(len(y))
     # A neighbour from the sample's own recording is nearly a copy, and proves nothing.
-    likeness = np.where(groups[:, None] == groups, -1e9, likeness)
-    best = np.maximum.reduceat(likeness, starts, axis=1)
+    similarity = np.where(groups[:, None] == groups, -1e9, similarity)
+    best = np.maximum.reduceat(similarity, starts, axis=1)
     wins = (1 + np.sign((best[np.arange(len(y)), y, None] - best).round(6))) / 2
     recalls = np.add.reduceat(wins, starts) / counts[:, None]
     return (recalls + recalls.T) / 2

@@ -1,4 +1,4 @@
-"""Guessing the labels of unlabelled samples, so that any model can be trained on them."""
+"""Pseudo-labels: guesses at the classes of unlabelled samples, on which any model can train."""
 
 import dataclasses
 import logging
@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from keras_radar.datasets import Dataset, Split, store
-from keras_radar.models.batching import probabilities, takes_views
+from keras_radar.datasets.splitting import draw_per_class
+from keras_radar.models.batching import probabilities, single_views
 from keras_radar.recipes import Recipe
 from keras_radar.training.batches import epoch_shape
 from keras_radar.training.neighbours import neighbour_graph, outlines
@@ -27,7 +28,7 @@ KEPT_SHARE = 0.9
 PART_SIZE = 8000
 """The most unlabelled samples in one graph. More are dealt into parts, to keep the cost linear."""
 
-_ANCHORS = 2000
+_MOST_LABELLED = 2000
 _SMOOTHING = 0.5
 
 
@@ -80,9 +81,8 @@ def guess_labels(
     epochs = math.ceil(max(recipe.epochs_for(len(data.train)) * own / more, recipe.epochs / 4))
     done = train_members([teacher], recipe.with_options(epochs=epochs), taught, **options)
     if not done.diverged[0]:
-        model, index = done.models[0], np.arange(len(unlabelled))
-        index = index[:, None].repeat(model.num_views, 1) if takes_views(model) else index
-        answers = probabilities(model, unlabelled.x, index)
+        model = done.models[0]
+        answers = probabilities(model, unlabelled.x, single_views(model, len(unlabelled)))
         for rows, labels, graph, _ in parts:
             sources = np.vstack([np.eye(classes)[labels], answers[rows]])
             smoothed = diffusion(graph, _SMOOTHING)(sources * graph.sum(axis=1)[:, None])
@@ -106,11 +106,10 @@ def _spread_in_parts(
         blocks = store.blocks(samples, len(rows))
         return [outlines(samples[rows[block]], crop_size) for block in blocks]
 
-    rng, most = np.random.default_rng(0), max(_ANCHORS // classes, 20)
-    members = (rng.permutation(np.flatnonzero(train.y == y))[:most] for y in np.unique(train.y))
-    anchors = np.sort(np.concatenate(list(members)))
-    labels, known = train.y[anchors], planes(train.x, anchors)
-    recordings = train.meta["group"][anchors] if "group" in train.meta else None
+    rng = np.random.default_rng(0)
+    labelled = np.sort(draw_per_class(train.y, max(_MOST_LABELLED // classes, 20), rng))
+    labels, known = train.y[labelled], planes(train.x, labelled)
+    recordings = train.meta["group"][labelled] if "group" in train.meta else None
     parts = []
     for rows in map(np.sort, np.array_split(rng.permutation(len(x)), -(-len(x) // PART_SIZE))):
         graph = neighbour_graph(np.concatenate(known + planes(x, rows)))
