@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from keras_radar.auditing.baselines import MAX_WIDE_QUERIES, nearest, unit_vectors
+from keras_radar.auditing.baselines import MAX_WIDE_QUERIES, nearest
 from keras_radar.auditing.findings import (
     CannotRun,
     Finding,
@@ -19,6 +19,7 @@ from keras_radar.errors import DataError
 from keras_radar.explanation.ground import BLANKED_MARGIN, widened
 from keras_radar.explanation.segmentation import segment, upright_turns
 from keras_radar.signal import amplitudes, span
+from keras_radar.signal.power import unit_vectors
 
 MAX_PIXELS = 2500
 """The most pixels or cells of the ground that nearest neighbour compares."""

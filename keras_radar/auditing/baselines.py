@@ -7,6 +7,7 @@ import numpy as np
 from keras_radar.auditing.sampling import by_class, in_blocks
 from keras_radar.datasets import Dataset, store
 from keras_radar.signal import amplitudes, centre
+from keras_radar.signal.power import unit_vectors
 
 CHIP_CROP = 48
 """The side of the middle of a chip, which holds the target and little ground."""
@@ -16,15 +17,6 @@ MAX_WIDE_QUERIES = 2500
 """The same where a whole chip, or all its ground, is compared."""
 
 _BLOCK_VALUES = 2**23
-
-
-def unit_vectors(x: np.ndarray) -> np.ndarray:
-    """Flattens samples, so that their dot product is their correlation coefficient."""
-    flat = x.reshape(len(x), -1).astype(np.float32)
-    flat /= np.maximum(np.abs(flat).max(axis=1, keepdims=True), 1e-36)
-    flat -= flat.mean(axis=1, keepdims=True)
-    flat /= np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-36)
-    return flat
 
 
 def nearest(

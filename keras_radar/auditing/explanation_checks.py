@@ -4,18 +4,18 @@ import keras
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from keras_radar.auditing.baselines import unit_vectors
 from keras_radar.auditing.embedding import tsne
 from keras_radar.auditing.findings import CannotRun, Finding, finding
 from keras_radar.auditing.subject import Subject
-from keras_radar.evaluation.inference import single_views, view_probabilities
+from keras_radar.evaluation.inference import view_probabilities
 from keras_radar.evaluation.metrics import mean_interval
 from keras_radar.explanation.explanations import hide, median_level
 from keras_radar.explanation.ground import is_signed
 from keras_radar.explanation.segmentation import GROUND, SHADOW, TARGET
 from keras_radar.models import RadarModel
-from keras_radar.models.batching import predict_batches
+from keras_radar.models.batching import predict_batches, single_views
 from keras_radar.signal import span
+from keras_radar.signal.power import unit_vectors
 
 DELETED_SHARES = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8)
 """The shares of the parts that are hidden along a deletion curve."""

@@ -10,13 +10,13 @@ import numpy as np
 from keras_radar.auditing.findings import CannotRun
 from keras_radar.datasets import Split
 from keras_radar.errors import DataError
-from keras_radar.evaluation.inference import single_views
 from keras_radar.evaluation.rejection import Answers, answer
 from keras_radar.explanation.attention import has_attention
 from keras_radar.explanation.explanations import Explanation, explain_samples
 from keras_radar.explanation.ground import BLANKED_MARGIN, blank_target, widened
 from keras_radar.explanation.placing import offsets_of, rolled
 from keras_radar.explanation.segmentation import TARGET, profile_middle, segment
+from keras_radar.models.batching import single_views
 
 MAX_OCCLUDED = 40
 """The most samples that are explained by occlusion, which takes up to 122 passes for each."""

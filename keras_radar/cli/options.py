@@ -85,7 +85,8 @@ FromChipsFlag = Annotated[
 
 def parse_settings(settings: list[str] | None, epochs: int | None) -> dict[str, Any]:
     """Joins `--epochs` and each `--set NAME=VALUE`. A value is a Python literal, or else text."""
-    from keras_radar.search.grids import MAX_VALUE_LENGTH, by_name
+    from keras_radar.runs.toml_files import by_name
+    from keras_radar.search.grids import MAX_VALUE_LENGTH
 
     options = {}
     for setting in settings or ():

@@ -49,8 +49,8 @@ def command(
     options = parse_settings(settings, epochs)
     start_for(name, training=True)
     from keras_radar.models.blueprints import blueprint
-    from keras_radar.runs.sources import is_stored, load_members, recorded_reading
-    from keras_radar.workflows.training import TO_ADD_A_CLASS, train
+    from keras_radar.runs.sources import TO_ADD_A_CLASS, is_stored, load_members, recorded_reading
+    from keras_radar.workflows.training import train
 
     model = blueprint(name)
     model.check_options(options)

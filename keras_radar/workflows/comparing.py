@@ -28,7 +28,6 @@ from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
 
 DEFAULT_REPEATS = 3
-MAX_RUNS = 10_000
 
 
 def compare(
@@ -169,7 +168,7 @@ def _runs(plan: Plan) -> Iterator[tuple[Row, int, RunConfiguration, dict[str, An
         **({} if plan.epochs is None else {"epochs": plan.epochs}),
     }
     zoo = [one.model for one in plan.models if one.model.radar_class or one.model.input_shape]
-    default, checked, count = (zoo or [plan.models[0].model])[0].default_dataset, set(), 0
+    default, checked = (zoo or [plan.models[0].model])[0].default_dataset, set()
     for title, whole in plan.datasets(default):
         whole = load_data(whole, default, for_training=True)
         folds: list[Any] = (
@@ -187,8 +186,6 @@ def _runs(plan: Plan) -> Iterator[tuple[Row, int, RunConfiguration, dict[str, An
                     pool = checked_pools.get(number) or Unlabelled.of(samples, data)
                     checked_pools[number] = pool
                 for index, entrant in enumerate(plan.models):
-                    if (count := count + 1) > MAX_RUNS:
-                        raise OptionError(f"The comparison is over the limit of {MAX_RUNS:,} runs.")
                     one = entrant.configure(
                         data,
                         plan.recipe,

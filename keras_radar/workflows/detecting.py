@@ -19,10 +19,11 @@ from keras_radar.datasets.geometry import check_spacing
 from keras_radar.datasets.registry import Source
 from keras_radar.datasets.scenes import SCENE_OPTIONS, Scene, one_channel, open_scene, scene_paths
 from keras_radar.errors import DataError, DataWarning, OptionError, check_choice
-from keras_radar.evaluation.inference import check_views, single_views
+from keras_radar.evaluation.inference import check_views
 from keras_radar.evaluation.rejection import answer, unknown_rule
 from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.files import csv_text, json_text
+from keras_radar.models.batching import single_views
 from keras_radar.models.ensemble import members_of
 from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.detections import PICTURE_PIXELS, detections_figure

@@ -14,12 +14,13 @@ from keras_radar.datasets import sample_kind
 from keras_radar.datasets.mstar_catalogue import row_ranges_m
 from keras_radar.datasets.registry import Source, source_paths
 from keras_radar.errors import DataError, check_range
-from keras_radar.evaluation.inference import check_views, single_views
+from keras_radar.evaluation.inference import check_views
 from keras_radar.evaluation.rejection import answer
 from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.explanation.explanations import explain_samples
 from keras_radar.explanation.placing import offsets_of
 from keras_radar.files import write_bytes, write_csv, write_whole
+from keras_radar.models.batching import single_views
 from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.explanation import explanation_figure
 from keras_radar.reports.figures import shortened

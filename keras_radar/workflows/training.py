@@ -8,13 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
-import numpy as np
 
-from keras_radar import models
 from keras_radar.datasets import Dataset
-from keras_radar.errors import DataError, OptionError, OutputError
+from keras_radar.errors import OutputError
 from keras_radar.evaluation.scoring import leave_out_trained
-from keras_radar.models.blueprints import Blueprint, Trainable, blueprint
+from keras_radar.models.blueprints import Trainable, blueprint
 from keras_radar.reports.run_report import run_report
 from keras_radar.runs.configuration import RunConfiguration, configure
 from keras_radar.runs.folders import OutputFolder, claim_folder, default_folder
@@ -26,9 +24,9 @@ from keras_radar.runs.sources import (
     ModelSource,
     check_apart,
     load_data,
-    load_members,
     read_again,
     recorded_reading,
+    starting_model,
 )
 from keras_radar.runs.unlabelled import Unlabelled, UnlabelledSource, read_unlabelled
 from keras_radar.training.callbacks import check_callbacks
@@ -36,11 +34,6 @@ from keras_radar.training.progress import logged_progress
 from keras_radar.training.trainer import Progress
 
 log = logging.getLogger(__name__)
-
-TO_ADD_A_CLASS = (
-    "To add a class to the --init model, give its old training data too: put the new class's "
-    "folder beside the old ones."
-)
 
 
 def train(
@@ -93,7 +86,7 @@ def train(
     data = load_data(data, model.default_dataset, for_training=True)
     options = options if epochs is None else {**options, "epochs": epochs}
     if init is not None:
-        init = _starting_model(model, init, data)
+        init = starting_model(model, init, data)
         data = read_again(data, recorded_reading(init))
         options = {k: v for k, v in init.options.items() if k in model.defaults} | options
         if init.training_record:
@@ -161,24 +154,3 @@ def _completed(run: Run, data: Dataset, folder: OutputFolder) -> Run:
         histories = [[row for row in epochs if row["repeat"] == i] for i in range(repeats)]
         folder.write({"report.html": run_report(run.record, histories, run.models[0], data)})
     return run
-
-
-def _starting_model(model: Blueprint, init: ModelSource, data: Dataset) -> models.RadarModel:
-    start = load_members(init, data)[0]
-    if not isinstance(start, models.RadarModel) or model.radar_class not in (None, type(start)):
-        raise OptionError(
-            f"--init is a {type(start).__name__}, but the model to train is {model.name}. Train "
-            "the model that --init holds, or leave --init out. To go on from a plain Keras model, "
-            "give it to `train` itself."
-        )
-    if model.radar_class and not start.trainable_variables:
-        raise OptionError(f"{model.name} is fitted from scratch each time. Leave --init out.")
-    known, names = start.class_names or [], [data.class_names[y] for y in np.unique(data.train.y)]
-    if len(names) == 1 and known:
-        raise DataError(
-            f"The training split holds only {names[0]}, from which the model would forget "
-            f"{', '.join(name for name in known if name != names[0])}. {TO_ADD_A_CLASS}"
-        )
-    if lost := [name for name in known if name not in names]:
-        log.info("The data lacks %s, so the new model won't know them.", ", ".join(lost))
-    return start

@@ -15,8 +15,8 @@ from keras_radar.datasets import Split
 from keras_radar.datasets.folds import make_folds
 from keras_radar.errors import DataError, KerasRadarError
 from keras_radar.evaluation.paired import holm, paired_p_value
-from keras_radar.models.blueprints import fitted_to
-from keras_radar.models.comparison_recipes import general_recipes
+from keras_radar.models.adapting import fitted_to
+from keras_radar.models.base_recipes import general_recipes
 from keras_radar.runs.entrants import Entrant
 from keras_radar.runs.plans import read_plan
 from tests.models.toys import toy_data
