@@ -14,6 +14,7 @@ from keras_radar.signal.power import unit_vectors
 log = logging.getLogger(__name__)
 
 _MOST_SAMPLES, _MOST_VALUES = 1500, 2**24
+_PERMUTATIONS, _LEVEL = 200, 0.02
 
 
 def _sample(train: Split) -> Split:
@@ -31,7 +32,7 @@ def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
     places = offsets_of(sample.x, crop_size)
     centred = _vectors(sample.x, crop_size, places)
     nearness = -sum(np.abs(axis[:, None] - axis) for axis in places.T)
-    if is_joined := _falls(sample, np.asarray(nearness), centred @ centred.T, to=0.55):
+    if is_joined := _falls(sample, np.asarray(nearness), centred @ centred.T, to=0.55, least=0.5):
         log.info(
             "Some classes differ only in where their targets lie, so the model will not centre "
             "them. If that is an accident of recording, give --set centre=true."
@@ -50,20 +51,42 @@ def mirroring_is_harmless(train: Split, crop_size: int | None) -> bool:
             _vectors(x, crop_size, offsets_of(x, crop_size) if centres else None)
             for x in (sample.x, sample.x[:, :, ::-1])
         )
-        if _falls(sample, plain @ plain.T, mirrored @ plain.T, to=0.3):
+        if _falls(sample, plain @ plain.T, mirrored @ plain.T, to=0.3, least=0):
             log.info("Some classes are each other's mirror image, so no chip will be mirrored.")
             return False
     return True
 
 
-def _falls(sample: Split, before: np.ndarray, after: np.ndarray, to: float) -> bool:
-    """Tells whether any pair's accuracy falls `to` this level between two similarity matrices."""
+def _falls(sample: Split, before: np.ndarray, after: np.ndarray, to: float, least: float) -> bool:
+    """Tells whether any pair of classes is told apart by one similarity matrix, but not another.
+
+    Args:
+        sample: The samples, class after class.
+        before: Their similarities, `(n, n)`.
+        after: The same after the change.
+        to: The accuracy to which a pair must fall.
+        least: Its accuracy if the change joined the two wholly. A fall past that is luck.
+    """
     counts = np.unique(sample.y, return_counts=True)[1]
-    before, after = _pair_accuracies(sample, before), _pair_accuracies(sample, after)
+    groups = np.unique(sample.meta.get("group", np.arange(len(sample))), return_inverse=True)[1]
+    if any(len(set(groups[sample.y == label])) < 2 for label in np.unique(sample.y)):
+        groups = np.arange(len(sample))
+    # A neighbour from the sample's own recording is nearly a copy, and proves nothing.
+    matrices = [np.where(groups[:, None] == groups, -1e9, one) for one in (before, after)]
     error = 0.25 * np.sqrt(1 / counts + 1 / counts[:, None])  # Of a pair's accuracy, at chance.
-    errors = 2 + 1.1 * math.sqrt(math.log(max(math.comb(len(counts), 2), 1)))
-    is_lost = before - after > np.maximum(0.2, errors * error)
-    return bool((is_lost & (after < to + 2 * error)).any())
+
+    def fall(order: np.ndarray) -> float:
+        """Returns the largest, in standard errors, if the labels go to the samples in `order`."""
+        old, new = (_pair_accuracies(one, order, counts) for one in matrices)
+        lost = old - np.maximum(new, least)
+        return np.max(lost / error * ((lost > 0.2) & (new < to + 2 * error)))
+
+    found, rng = fall(np.arange(len(sample))), np.random.default_rng(0)
+    if found <= 2 + 1.1 * math.sqrt(math.log(max(math.comb(len(counts), 2), 1))):
+        return False
+    # Nearest neighbour on a few samples errs far more than that, so a permutation test decides.
+    by_luck = sum(fall(rng.permutation(len(sample))) >= found for _ in range(_PERMUTATIONS))
+    return by_luck < _LEVEL * _PERMUTATIONS
 
 
 def _vectors(x: np.ndarray, crop_size: int | None, offsets: np.ndarray | None) -> np.ndarray:
@@ -86,15 +109,13 @@ def _vectors(x: np.ndarray, crop_size: int | None, offsets: np.ndarray | None) -
     return np.concatenate(parts)
 
 
-def _pair_accuracies(sample: Split, similarity: np.ndarray) -> np.ndarray:
-    """Returns how well nearest neighbour tells each two classes apart. They come in order."""
-    _, starts, y, counts = np.unique(sample.y, True, True, True)
-    groups = np.unique(sample.meta.get("group", np.arange(len(y))), return_inverse=True)[1]
-    if any(len(set(groups[y == label])) < 2 for label in range(len(counts))):
-        groups = np.arange(len(y))
-    # A neighbour from the sample's own recording is nearly a copy, and proves nothing.
-    similarity = np.where(groups[:, None] == groups, -1e9, similarity)
-    best = np.maximum.reduceat(similarity, starts, axis=1)
+def _pair_accuracies(similarity: np.ndarray, order: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Returns how well nearest neighbour tells each two classes apart.
+
+    In `order`, the samples come class after class, with `counts` of each.
+    """
+    starts, y = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+    best = np.maximum.reduceat(similarity.take(order, axis=1), starts, axis=1)[order]
     wins = (1 + np.sign((best[np.arange(len(y)), y, None] - best).round(6))) / 2
     recalls = np.add.reduceat(wins, starts) / counts[:, None]
     return (recalls + recalls.T) / 2

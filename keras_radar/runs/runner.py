@@ -139,6 +139,8 @@ def run_trainings(
     if folder and len(configurations) > 1:
         count, left = len(configurations), len(missing)
         log.info("%d configurations: %d stored, %d to train.", count, count - left, left)
+        if len(groups) > 1:
+            log.info("They train in %d groups. An estimate of time covers one.", len(groups))
     samples = [(one.data, one.unlabelled) for one in configurations]
     if jobs > 1 and not scheduler and holds_mapped_array(samples):
         log.info("The data is too large to give each job a copy, so they run one at a time.")

@@ -193,9 +193,10 @@ def train_members(
         begun = len(groups[-1].histories[0])
         left = epochs * math.ceil((len(members) - start) / size) - begun
         if not told and left > 1:
-            told = _tell_time(task, left, engine.time_epoch(*shape))
+            told = _tell_time(task, len(members), left, engine.time_epoch(*shape))
         for rows in _run_epochs(engine, job, groups[-1]):
-            told = told or _tell_time(task, left - 1, groups[-1].seconds / (begun + 1))
+            seconds = groups[-1].seconds / (begun + 1)
+            told = told or _tell_time(task, len(members), left - 1, seconds)
             if progress:
                 epoch, loss = rows[0]["epoch"], np.mean([row["loss"] for row in rows])
                 done = (start + len(group) * epoch / epochs) / len(members)
@@ -226,13 +227,14 @@ def train_members(
     )
 
 
-def _tell_time(task: str, epochs: int, epoch_seconds: float | None) -> bool:
+def _tell_time(task: str, members: int, epochs: int, epoch_seconds: float | None) -> bool:
     """Logs the expected time if it is long, and returns whether it was known."""
     if epoch_seconds is None:
         return False
     if (seconds := epochs * epoch_seconds) > LONG_SECONDS:
+        which = "this model" if members == 1 else f"these {members} models"
         amount = f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{seconds / 60:.0f} min"
-        log.info("%s will take about %s.", task, amount)
+        log.info("%s will take about %s for %s.", task, amount, which)
     return True
 
 

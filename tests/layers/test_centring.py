@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from keras_radar import datasets, layers, models
 from keras_radar.layers.centring import shifted, target_offsets
+from keras_radar.models import invariance
 from tests.models.toys import SMALL, toy_data
 
 
@@ -101,6 +102,13 @@ def test_classes_that_are_mirror_images_are_not_mirrored(are_twins, count, monke
     recipes = models.SARNet.recipes
     monkeypatch.setitem(recipes, "best", recipes["best"].with_options(mirror=0.5))
     assert models.recipe_for("sarnet", classes_of(draw, count)).mirror == (0 if are_twins else 0.5)
+
+
+def test_a_few_samples_seldom_turn_centring_or_mirroring_off_by_luck():
+    rng, y = np.random.default_rng(0), np.repeat(np.arange(3), 5)
+    splits = [datasets.Split(rng.rayleigh(1, (15, 16, 16, 1)) ** 2, y) for _ in range(100)]
+    for is_harmless in (invariance.centring_is_harmless, invariance.mirroring_is_harmless):
+        assert sum(not is_harmless(split, None) for split in splits) <= 6
 
 
 def test_the_simulators_clue_of_place_does_not_stop_centring(profiles, chips):
