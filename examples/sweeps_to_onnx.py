@@ -3,7 +3,7 @@
     python examples/sweeps_to_onnx.py sweeps.mat --frequencies freq_hz --out runs/sweeps
 
 The file holds complex samples in one to four polarisations, their frequencies, and a label for
-each sweep: see docs/sweeps.md.
+each sweep: see docs/guides/sweeps.md.
 """
 
 import argparse

@@ -24,7 +24,7 @@ args = parser.parse_args()
 logging.basicConfig(format="%(message)s")
 logging.getLogger("keras_radar").setLevel(logging.INFO)
 
-# Profiles of one recording are near copies: `groups` keeps each on one side of every split.
+# Profiles of one recording are near copies: `groups` keeps each in one split.
 data = keras_radar.datasets.load(
     "custom", source=args.labelled, variable=args.variable, groups=args.groups
 )

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from tests.docs.pages import CHECKOUT, blocks
+from tests.docs.pages import CHECKOUT, blocks, saved_as
 
 NOT_RUN = {
     "pip install": "It needs a package registry.",
@@ -21,7 +21,6 @@ NOT_RUN = {
     r"KERASTUNER_TUNER_ID=": "It needs GPUs, and a chief that listens on a port.",
     r"tensorflow_model_server": "It starts a server that is no Python package.",
     r"python -m benchmarks": "It times full-size jobs on an idle machine.",
-    r"keras-radar compare presets/": "It trains every model at full length.",
     r"python -m presets": "It trains at full length, and writes into the package.",
 }
 """How the lines start that can't run in CI, and why. The options of our own are still parsed."""
@@ -71,9 +70,11 @@ def follow(page, text, folder):
     for name in ("tfds_builders", "tuning"):
         (folder / name).symlink_to(CHECKOUT / name)
     with contextlib.chdir(folder), mock.patch.dict(os.environ, HOME=str(folder / "home")):
-        names = {"__name__": "__main__", **give(page, text)}
+        names = {"__name__": "__main__", **give(text)}
         for language, first, code in blocks(text):
-            if language == "python":
+            if name := saved_as(language, code):
+                Path(name).write_text(code, encoding="utf-8")
+            elif language == "python":
                 with _at(page, first):
                     exec(compile("\n" * (first - 1) + code, CHECKOUT / page, "exec"), names)
             elif language == "sh":

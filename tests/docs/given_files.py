@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import scipy.io
 
-import keras_radar
-from keras_radar import datasets, simulation
+from keras_radar import simulation
 from keras_radar.datasets import afrl_hrrp, sample
 from tests.datasets import public_files
 from tests.docs.pages import blocks
@@ -22,11 +21,11 @@ def pixels(seed):
 
 def write_chips(folder):
     for index in range(3):
-        write_image(folder / f"chip{index}.png", pixels(index))
+        write_image(folder / f"chip{index}.png", pixels(100 + index))
 
 
 def write_class_folders(folder):
-    for index in range(20):
+    for index in range(60):
         write_image(folder / ("tank", "truck")[index % 2] / f"chip{index}.png", pixels(index))
 
 
@@ -60,8 +59,10 @@ def write_trial(path):
     scipy.io.savemat(path, variables)
 
 
-def write_profiles(path):
-    np.savez(path, x=datasets.load("sim_hrrp").test.x[:5])
+def write_sweeps(path):
+    hh, vv = complex_noise(0, 2, 60, 32)
+    variables = {"freq_hz": np.linspace(9e9, 10e9, 32), "label": np.arange(60) % 3}
+    scipy.io.savemat(path, {"hh": hh, "vv": vv, **variables})
 
 
 def write_scene(path):
@@ -72,7 +73,6 @@ def write_scene(path):
 WRITERS = {
     "scene.tif": write_scene,
     "~/MSTAR": write_mstar_with_variants,
-    "~/MSTAR_FOLDERS": write_mstar,
     "~/CVDomes": write_domes,
     "~/ATRNet-STAR": write_atrnet,
     "~/OpenSARShip": public_files.write_opensarship,
@@ -83,21 +83,14 @@ WRITERS = {
     "new_chips/": write_chips,
     "my_chips/": write_class_folders,
     "trial.mat": write_trial,
-    "profiles.npz": write_profiles,
+    "sweeps.mat": write_sweeps,
 }
 
 
-def give(page, text):
+def give(text):
     """Writes what a page takes the reader to have. Returns the Python names that it assumes."""
     code = "".join(code for _, _, code in blocks(text))
     for name, write in WRITERS.items():
         if name in code:
             write(Path(name).expanduser())
-    for language, _, content in blocks(text):
-        if language == "toml":
-            Path("mine.toml").write_text(content, encoding="utf-8")
-    if page != "docs/deployment.md":
-        return {}
-    data = datasets.load("mstar", "~/MSTAR")
-    keras_radar.train("lvit", data, out="runs/a", num_layers=1, validation_fraction=0)
-    return {"x": data.test.x[:2]}
+    return {"x": pixels(0)[None, ..., None].astype(np.float32)}

@@ -1,5 +1,6 @@
 """The README and the pages under docs/, as parsed Markdown."""
 
+import re
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -23,6 +24,13 @@ def blocks(text):
     """Returns each fenced block's language, its first line's number, and its code."""
     fences = [token for token in tokens(text) if token.type == "fence"]
     return [(fence.info, fence.map[0] + 2, fence.content) for fence in fences]
+
+
+def saved_as(language, code):
+    """Returns the name under which the reader is to save a block, if any."""
+    if language == "python" and (comment := re.match(r"# (\w+\.py)\n", code)):
+        return comment[1]
+    return "mine.toml" if language == "toml" else None
 
 
 def has_snippets(page):

@@ -1,5 +1,6 @@
 """The scripts in examples/, run as their users run them, on small made-up data."""
 
+import ast
 import json
 import os
 import re
@@ -8,9 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 from scipy import io
 
+from keras_radar import datasets
 from tests.made_up_files import TEN_VEHICLES, complex_noise, write_image
 from tests.made_up_scenes import speckle, with_blocks
 
@@ -152,3 +156,26 @@ def test_a_mat_file_of_sweeps_gives_an_onnx_file_that_takes_them_raw(tmp_path):
     pairs = np.stack([new.real, new.imag], axis=-1)[:, :, None].astype(np.float32)
     session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
     assert session.run(["probabilities"], {"sweeps": pairs})[0].argmax(axis=1).tolist() == [2, 0, 1]
+
+
+def test_the_guides_files_are_read_without_options(tmp_path):
+    example("simulated_files.py", folder=tmp_path)
+
+    for source, shape in {"trial.mat": (144, 3, 2), "my_chips": (80, 80, 1)}.items():
+        data = datasets.load("custom", tmp_path / source)
+        assert (data.train.x.shape[1:], data.unused) == (shape, [])
+    sweeps = datasets.load("custom", tmp_path / "sweeps.mat", frequencies="freq_hz")
+    assert sweeps.kind == "dual_polarimetric"
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "tensorflow")
+    notebook = nbformat.read(EXAMPLES / "first_result.ipynb", 4)
+
+    nbclient.execute(notebook, cwd=tmp_path)
+
+    _, report, labels, _ = (cell.outputs[-1] for cell in notebook.cells if "outputs" in cell)
+    assert "<iframe" in report.data["text/html"]
+    assert ast.literal_eval(labels.data["text/plain"])[-1]["label"] == "unknown"
+    assert stored(tmp_path / "runs/notebook/run.json")["metrics"]["accuracy"] > 0.3
+    assert (tmp_path / "runs/notebook-audit/audit.html").exists()

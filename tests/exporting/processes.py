@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-PAGE = (Path(__file__).parents[2] / "docs/deployment.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/deploy.md").read_text(encoding="utf-8")
 FILES = {"saved_model": "saved_model", "onnx": "model.onnx", "litert": "model.tflite"}
 
 

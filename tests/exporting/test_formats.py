@@ -1,7 +1,6 @@
 """Every model in every format, run by the deployment page's lines where Keras is absent."""
 
 import functools
-import re
 from pathlib import Path
 
 import keras
@@ -21,7 +20,6 @@ from keras_radar.models.batching import predict_batches
 from keras_radar.models.storage import read_model
 from tests.exporting.processes import (
     FILES,
-    PAGE,
     failure_of,
     meta_graph,
     run_as_documented,
@@ -31,10 +29,7 @@ from tests.exporting.small_models import samples_for, small_model, with_rejectio
 from tests.models.toys import LARGE, SMALL
 
 CENTRING = ("lvit", "multiview_cnn", "itavit")
-TABLE = {
-    name: cells.split(" | ")
-    for name, cells in re.findall(r"^\| `(\w+)` \| ((?:yes|no) .*) \|$", PAGE, re.MULTILINE)
-}
+ATTENDING = ("itavit", "lvit", "tacnn", "taran", "scram", "convlstm", "pwaet")
 
 
 def write_formats(model, folder, formats=FILES, **options):
@@ -113,14 +108,10 @@ def test_the_runtimes_have_no_keras(without_keras):
     assert "ModuleNotFound" in without_keras(failure_of, __import__, "keras")
 
 
-def test_the_table_lists_the_zoo():
-    assert sorted(TABLE) == sorted(models.MODELS)
-
-
 @pytest.mark.parametrize("name", [name for name in models.MODELS if name not in LARGE[1:]])
-def test_each_model_exports_as_the_table_says(name, exports):
+def test_each_model_exports_to_each_format(name, exports):
     about = exports(name)[1]
-    assert TABLE[name] == ["yes"] * 3 + ["yes" if "attention" in about["outputs"] else "no"]
+    assert ("attention" in about["outputs"]) == (name in ATTENDING)
     assert about["class_names"] == ["class 0", "class 1", "class 2"]
     assert len(about["input"]["axes"]) == len(about["input"]["shape"])
 
