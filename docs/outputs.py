@@ -26,7 +26,16 @@ PICTURES = {
 }
 """What the guides' commands write, and its picture's name."""
 
-_PROGRESS = re.compile(r"^(Backend: .*|[^:\n]+: \d+%(, .*)?)\n", re.MULTILINE)
+_PROGRESS = re.compile(r"Backend: |Training will take|Trained .* on |Trial \d+ of|[^:]+: \d+%(,|$)")
+_MOST_LINES = 30
+
+
+def shortened(output: str) -> str:
+    """Leaves out the lines of progress, and the middle of a long output."""
+    lines = [line.rstrip() for line in output.splitlines() if not _PROGRESS.match(line)]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 12 : -3] = ["..."]
+    return "\n".join(lines).strip("\n")
 
 
 def _shell(code: str, folder: Path) -> str:
@@ -34,7 +43,7 @@ def _shell(code: str, folder: Path) -> str:
     done = subprocess.run(["bash", "-ec", code], cwd=folder, text=True, **streams)
     if done.returncode:
         sys.exit(done.stdout)
-    return re.sub(r" +$", "", _PROGRESS.sub("", done.stdout), flags=re.MULTILINE).strip("\n")
+    return shortened(done.stdout)
 
 
 def _picture(source: Path, name: str) -> None:

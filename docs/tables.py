@@ -41,7 +41,7 @@ def _per_cent(shares: pd.Series, digits: int = 1) -> pd.Series:
 def _crossed(rows: pd.Series, columns: pd.Series, cells: pd.Series) -> pd.DataFrame:
     """Returns the cells by row and column, both in order of appearance."""
     grid = pd.crosstab(rows, columns, cells, aggfunc="first")
-    return grid.loc[rows.unique(), columns.unique()].reset_index()
+    return grid.reindex(index=rows.unique(), columns=columns.unique()).reset_index()
 
 
 def whole_jobs() -> pd.DataFrame:
@@ -82,7 +82,7 @@ def training_rate() -> pd.DataFrame:
 def inference() -> pd.DataFrame:
     """Each export's speed against eager PyTorch's."""
     rows = _read("inference_cpu").query("~runtime.str.startswith('PyTorch')")
-    case = rows.model + ", batch of " + rows.batch_size.astype(str)
+    case = "`" + rows.model + "`, batch of " + rows.batch_size.astype(str)
     return _crossed(rows.runtime, case, _fixed(rows.speedup))
 
 
@@ -233,7 +233,7 @@ def lvit() -> pd.DataFrame:
 def markdown(name: str) -> str:
     """Returns a table by its name."""
     table = globals()[name]() if name in globals() else _read(name, dtype=str)
-    header = [title[0].upper() + title[1:] for title in table.columns]
+    header = [title if "/" in title else title[0].upper() + title[1:] for title in table]
     cells = table.astype(object).fillna("").astype(str).to_numpy().tolist()
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *cells])
 

@@ -16,6 +16,7 @@ from keras_radar import signal, simulation
 CLASSES = {"saloon": 0, "van": 8, "pickup": 9}
 TARGETS = {name: simulation.VEHICLES[index].target() for name, index in CLASSES.items()}
 RECORDINGS, PULSES = 120, 8
+NOISE_M = 0.3  # In each part of a frequency sample, beside echoes of about 3.
 CHIP_RADAR = simulation.ChipRadar(size=80)
 rng = np.random.default_rng(0)
 
@@ -24,18 +25,17 @@ def write_profiles() -> None:
     """Writes recordings of a slowly turning vehicle: as range profiles, and as raw sweeps."""
     start_deg = rng.uniform(0, 360, (len(TARGETS), RECORDINGS, 1))
     azimuth_deg = (start_deg + 0.2 * np.arange(PULSES)).reshape(len(TARGETS), -1)
-    looks = list(zip(TARGETS.values(), azimuth_deg, strict=True))
+    looks = zip(TARGETS.values(), azimuth_deg, strict=True)
+    z = np.concatenate([simulation.frequency_samples(*look, 30) for look in looks])
+    z = z + NOISE_M * np.random.default_rng(1).normal(size=(*z.shape, 2)) @ [1, 1j]
     labels = {
         "label": np.repeat(list(TARGETS), RECORDINGS * PULSES),
-        "recording": np.arange(azimuth_deg.size) // PULSES,
+        "recording": np.arange(len(z)) // PULSES,
     }
-    profiles = np.concatenate([simulation.simulate_profiles(*look, 30) for look in looks])
-    noisy = signal.add_noise(profiles, 20, seed=0)
-    scipy.io.savemat("trial.mat", {"hrrp": noisy[..., 0] + 1j * noisy[..., 1], **labels})
+    profiles = signal.range_compress(z, axis=1, window="hamming")
+    scipy.io.savemat("trial.mat", {"hrrp": profiles, **labels})
 
-    freq_hz = simulation.Radar().frequencies_hz
-    z = np.concatenate([simulation.frequency_samples(*look, 30) for look in looks])
-    drift_m = rng.uniform(-4, 4, len(z))
+    freq_hz, drift_m = simulation.Radar().frequencies_hz, rng.uniform(-4, 4, len(z))
     z = z * np.exp(-4j * np.pi * np.outer(drift_m, freq_hz) / signal.SPEED_OF_LIGHT)[..., None]
     scipy.io.savemat("sweeps.mat", {"hh": z[..., 0], "vv": z[..., 2], "freq_hz": freq_hz, **labels})
 
