@@ -16,7 +16,7 @@ from keras_radar import signal, simulation
 CLASSES = {"saloon": 0, "van": 8, "pickup": 9}
 TARGETS = {name: simulation.VEHICLES[index].target() for name, index in CLASSES.items()}
 RECORDINGS, PULSES = 120, 8
-NOISE_M = 0.3  # In each part of a frequency sample, beside echoes of about 3.
+NOISE_M = 0.3  # In each part of a frequency sample, beside echoes of about 2.
 CHIP_RADAR = simulation.ChipRadar(size=80)
 rng = np.random.default_rng(0)
 

@@ -8,7 +8,6 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_radar.auditing.baselines import unit_vectors
 from keras_radar.auditing.embedding import tsne
 from keras_radar.datasets import Dataset
 from keras_radar.evaluation import score
@@ -21,6 +20,7 @@ from keras_radar.models.state import standing_in
 from keras_radar.runs.configuration import RunConfiguration
 from keras_radar.runs.runner import Outcome, Trained
 from keras_radar.signal import span
+from keras_radar.signal.power import unit_vectors
 from keras_radar.training import devices
 from keras_radar.training.trainer import Watch
 
