@@ -4,7 +4,7 @@ from pathlib import Path
 
 from keras_radar import signal
 from keras_radar.datasets.atrnet_files import list_chips
-from keras_radar.datasets.chip_files import labelled, read_chips
+from keras_radar.datasets.chip_files import read_chips
 from keras_radar.datasets.containers import Dataset
 from keras_radar.io.atrnet import read_amplitudes, read_quad
 from keras_radar.signal.chips import CHIP_SIDE
@@ -39,12 +39,5 @@ def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
     read = (lambda entry: signal.to_pairs(read_quad(entry))) if is_quad else read_amplitudes
     shape = (CHIP_SIDE, CHIP_SIDE, *((3, 2) if is_quad else (1,)))
     x = read_chips(listing.roots, listing.meta["file"].tolist(), read, shape)
-    whole = labelled(x, listing.labels, listing.fields["class_names"], listing.meta)
-    return Dataset(
-        whole.take(slice(listing.boundary)),
-        whole.take(slice(listing.boundary, None)),
-        name="atrnet",
-        protocol=protocol,
-        geometry=signal.Geometry(depression_deg=None if is_quad else 0),
-        **listing.fields,
-    )
+    geometry = signal.Geometry(depression_deg=None if is_quad else 0)
+    return listing.dataset(x, listing.meta, name="atrnet", protocol=protocol, geometry=geometry)

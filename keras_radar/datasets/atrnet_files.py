@@ -2,14 +2,14 @@
 
 import collections
 import re
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_radar.datasets.chip_files import passed_over
-from keras_radar.errors import DataError, DataWarning
+from keras_radar.datasets.chip_files import labelled, passed_over, warn_of_differences
+from keras_radar.datasets.containers import Dataset
+from keras_radar.errors import DataError
 from keras_radar.io import atrnet
 from keras_radar.io.tree import Entry, walk
 from keras_radar.io.xml_fields import read_fields
@@ -52,6 +52,17 @@ class Listing(NamedTuple):
     meta: dict[str, np.ndarray]
     boundary: int
     fields: dict[str, Any]
+
+    def dataset(self, x: np.ndarray, meta: dict[str, np.ndarray], **fields: Any) -> Dataset:
+        """Returns the dataset of samples that are in the chips' order, as many for each chip."""
+        each = len(x) // len(self.labels)
+        labels = np.repeat(self.labels, each).tolist()
+        whole, boundary = (
+            labelled(x, labels, self.fields["class_names"], meta),
+            each * self.boundary,
+        )
+        train, test = whole.take(slice(boundary)), whole.take(slice(boundary, None))
+        return Dataset(train, test, **self.fields, **fields)
 
 
 def list_chips(source: list[Path], protocol: str) -> Listing:
@@ -96,10 +107,7 @@ def list_chips(source: list[Path], protocol: str) -> Listing:
     said = "{:,} training and {:,} test chips".format(*counts)
     said += ", as published" if counts == published else ", not {:,} and {:,}".format(*published)
     if counts != published and not simulated:
-        message = (
-            f"This copy of ATRNet-STAR's {setting} differs from the published one: it has {said}."
-        )
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn_of_differences(f"ATRNet-STAR's {setting}", [f"it has {said}"])
     looks = zip(*(atrnet.parse_name(chips[key].name) for key in keys), strict=True)
     meta = {"file": np.array([chips[key].path for key in keys])}
     meta |= {

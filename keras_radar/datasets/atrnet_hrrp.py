@@ -7,7 +7,7 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets import store
 from keras_radar.datasets.atrnet_files import Listing, list_chips
-from keras_radar.datasets.chip_files import each_chip, labelled
+from keras_radar.datasets.chip_files import each_chip
 from keras_radar.datasets.containers import Dataset
 from keras_radar.errors import DataError, check_range
 from keras_radar.io.atrnet import read_quad
@@ -46,15 +46,7 @@ def load(source: list[Path], protocol: str, *, seed: int = 0, looks: int = 1) ->
         x[at] = signal.to_pairs(np.moveaxis(profiles[:, chosen[band]], 0, -1))
     meta = {name: values.repeat(looks) for name, values in listing.meta.items()}
     meta |= {"group": meta["file"], "look": np.concatenate([chosen[band] for band in bands])}
-    labels = np.repeat(listing.labels, looks).tolist()
-    whole = labelled(x.reshape(-1, *x.shape[2:]), labels, listing.fields["class_names"], meta)
-    return Dataset(
-        whole.take(slice(looks * listing.boundary)),
-        whole.take(slice(looks * listing.boundary, None)),
-        name="atrnet_hrrp",
-        protocol=protocol,
-        **listing.fields,
-    )
+    return listing.dataset(x.reshape(-1, *x.shape[2:]), meta, name="atrnet_hrrp", protocol=protocol)
 
 
 def _windows(listing: Listing, band: str) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from keras_radar.datasets.containers import Split
 from keras_radar.errors import DataError, DataWarning, OptionError, check_range
 from keras_radar.io.limits import MAX_CHIP_SIDE
 from keras_radar.io.tree import Entry, revisit
+from keras_radar.signal.chips import CHIP_SIDE
 
 TEST_FRACTION = 0.2
 """The share that is drawn for the test where a dataset has no official split."""
@@ -75,9 +76,40 @@ def each_chip(
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yields each file's position and its finite chip, in the order that is quickest to read."""
     for at, entry in revisit(source, files):
-        if (chip := read(entry)).dtype.kind in "fc" and not np.isfinite(chip).all():
-            raise DataError(f"{entry.path} holds NaN or infinite pixels. Repair or remove it.")
-        yield at, chip
+        yield at, _finite(read(entry), entry.path)
+
+
+def stack_chips(chips: Sequence[np.ndarray], files: Sequence[str]) -> np.ndarray:
+    """Returns magnitudes `(rows, columns)` as float32 `(n, rows, columns, 1)`.
+
+    They are cut to the largest size that all have, and to `CHIP_SIDE` at most.
+    """
+    sizes = np.minimum([chip.shape for chip in chips], CHIP_SIDE)
+    rows, columns = sizes.min(axis=0).tolist()
+    if (sizes != (rows, columns)).any():
+        warnings.warn(
+            f"The chips differ in size, so all are cut to the central {rows} x {columns}. The "
+            f"smallest is {files[sizes.min(axis=1).argmin()]}.",
+            DataWarning,
+            stacklevel=2,
+        )
+    x = store.allocate((len(chips), rows, columns, 1))
+    for at, chip in enumerate(chips):
+        x[at, ..., 0] = signal.central(_finite(chip, files[at]), rows, columns)
+    return x
+
+
+def _finite(chip: np.ndarray, file: str) -> np.ndarray:
+    if chip.dtype.kind in "fc" and not np.isfinite(chip).all():
+        raise DataError(f"{file} holds NaN or infinite pixels. Repair or remove it.")
+    return chip
+
+
+def warn_of_differences(dataset: str, differences: Sequence[str]) -> None:
+    """Warns of any ways in which the user's copy is not the published one."""
+    if differences:
+        message = f"This copy of {dataset} differs from the published one: {'; '.join(differences)}"
+        warnings.warn(f"{message}.", DataWarning, stacklevel=3)
 
 
 def labelled(

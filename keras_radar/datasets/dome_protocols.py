@@ -48,22 +48,22 @@ def make_splits(
     """
     labels = np.arange(classes, dtype=np.int32)
     y, elevation, azimuth = np.meshgrid(labels, elevations_deg, azimuth_deg, indexing="ij")
-    sides = _sides(elevation, azimuth, protocol, seed)
-    rows = [side.cumsum().reshape(side.shape) - 1 for side in sides]
+    masks = _masks(elevation, azimuth, protocol, seed)
+    rows = [mask.cumsum().reshape(mask.shape) - 1 for mask in masks]
     arrays: list[np.ndarray] = []
     for label, elevation_deg, profiles in domes:
-        arrays = arrays or [np.empty((side.sum(), *profiles.shape[1:]), "f4") for side in sides]
+        arrays = arrays or [np.empty((mask.sum(), *profiles.shape[1:]), "f4") for mask in masks]
         dome = label, list(elevations_deg).index(elevation_deg)
-        for x, side, row in zip(arrays, sides, rows, strict=True):
-            x[row[dome][side[dome]]] = profiles[side[dome]]
+        for x, mask, row in zip(arrays, masks, rows, strict=True):
+            x[row[dome][mask[dome]]] = profiles[mask[dome]]
     train, test = (
-        Split(x, y[side], {"azimuth_deg": azimuth[side], "elevation_deg": elevation[side]})
-        for x, side in zip(arrays, sides, strict=True)
+        Split(x, y[mask], {"azimuth_deg": azimuth[mask], "elevation_deg": elevation[mask]})
+        for x, mask in zip(arrays, masks, strict=True)
     )
     return train, test
 
 
-def _sides(
+def _masks(
     elevation_deg: np.ndarray, azimuth_deg: np.ndarray, protocol: str, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Marks the training and the test profiles, `(classes, elevations, azimuths)`."""

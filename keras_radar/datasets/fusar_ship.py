@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +10,8 @@ import numpy as np
 from keras_radar.datasets import chip_files
 from keras_radar.datasets.chip_files import is_vessel_number, number, passed_over
 from keras_radar.datasets.containers import Dataset
-from keras_radar.datasets.splitting import hold_out, joined
-from keras_radar.errors import DataError, DataWarning
+from keras_radar.datasets.splitting import first_alike, hold_out, joined
+from keras_radar.errors import DataError
 from keras_radar.io.images import IMAGE_SUFFIXES, read_image
 from keras_radar.io.limits import reading
 from keras_radar.io.tree import Entry, walk
@@ -78,11 +77,7 @@ def load(
     differences *= len(files) != PUBLISHED_COUNT
     if not (is_listed := bool(lengths.keys() & names)):
         differences.append("no meta.csv lists them, so two chips of one vessel may be split")
-    if differences:
-        message = (
-            f"This copy of FUSAR-Ship differs from the published one: {'; '.join(differences)}."
-        )
-        warnings.warn(message, DataWarning, stacklevel=2)
+    chip_files.warn_of_differences("FUSAR-Ship", differences)
     class_names, rare = chip_files.common_classes(labels, vessels, origin, "vessels")
     kept = np.isin(labels, class_names)
     meta = {
@@ -158,5 +153,4 @@ def _vessels(names: Sequence[str], rows: list[tuple[str, str, float]]) -> list[s
         if name in places and is_vessel_number(mmsi)
     ]
     units = joined(units, np.array(pairs, int).reshape(-1, 2).T)
-    _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
-    return [names[at] for at in firsts[units]]
+    return [names[at] for at in first_alike(units)]

@@ -1,13 +1,12 @@
 """MSTAR: measured X-band SAR chips of military vehicles, released by AFRL and DARPA."""
 
 import collections
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from keras_radar.datasets import store
-from keras_radar.datasets.chips import stack_chips
+from keras_radar.datasets.chip_files import stack_chips, warn_of_differences
 from keras_radar.datasets.containers import UNKNOWN, UNKNOWN_NAME, Dataset, Split
 from keras_radar.datasets.mstar_catalogue import (
     GEOMETRY,
@@ -18,7 +17,7 @@ from keras_radar.datasets.mstar_catalogue import (
     row_ranges_m,
 )
 from keras_radar.datasets.mstar_files import Chip, find_chips, is_scene
-from keras_radar.errors import DataError, DataWarning
+from keras_radar.errors import DataError
 from keras_radar.io.phoenix import to_image
 from keras_radar.signal import central
 
@@ -53,10 +52,10 @@ def load(
         Magnitudes on the copy's own scale. `meta` has `file`, `target` (the class, also of an
         unknown), `serial`, `depression_deg` and `azimuth_deg` (NaN for images).
     """
-    sides = dict(zip(("train", "test"), map(_in_order, PROTOCOLS[protocol]), strict=True))
-    found = find_chips(source, sides["train"] + sides["test"], with_phase=keep_complex)
+    splits = dict(zip(("train", "test"), map(_in_order, PROTOCOLS[protocol]), strict=True))
+    found = find_chips(source, splits["train"] + splits["test"], with_phase=keep_complex)
     _check_copy(found, ", ".join(map(str, source)), protocol)
-    class_names = sorted({VEHICLES[serial].name for serial, _ in sides["train"]})
+    class_names = sorted({VEHICLES[serial].name for serial, _ in splits["train"]})
 
     chips = [chip for series in found.values() for chip in series.values()]
     sizes = list(map(len, found.values()))
@@ -75,7 +74,7 @@ def load(
     if keep_complex:
         meta["complex_image"] = _complex_images(chips, x.shape[1:3])
     whole = Split(x, np.repeat(np.array(labels, np.int32), sizes), meta)
-    boundary = sum(sizes[: len(sides["train"])])
+    boundary = sum(sizes[: len(splits["train"])])
     return Dataset(
         whole.take(slice(boundary)),
         whole.take(slice(boundary, None)),
@@ -83,7 +82,7 @@ def load(
         name="mstar",
         protocol=protocol,
         range_m=row_ranges_m(x.shape[1]),
-        published={side: _published(series, class_names) for side, series in sides.items()},
+        published={split: _published(series, class_names) for split, series in splits.items()},
         geometry=GEOMETRY,
     )
 
@@ -146,9 +145,7 @@ def _check_copy(found: dict[Series, dict[str, Chip]], source: str, protocol: str
                     f"{other.file} and {chips[scene].file} are one chip, filed under two "
                     "depressions or splits. Remove the one that is misplaced."
                 )
-    if differences:
-        message = f"This copy of MSTAR differs from the published one: {'; '.join(differences)}."
-        warnings.warn(message, DataWarning, stacklevel=2)
+    warn_of_differences("MSTAR", differences)
 
 
 def _complex_images(chips: list[Chip], size: tuple[int, ...]) -> np.ndarray:

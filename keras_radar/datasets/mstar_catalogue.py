@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keras_radar.io.phoenix import PIXEL_M
 from keras_radar.signal import Geometry
 
 
@@ -64,8 +65,7 @@ VEHICLES = {
 STANDARD = {vehicle.name: vehicle.serial for vehicle in reversed(VEHICLES.values())}
 """The serial of each class in `soc`."""
 
-_PIXEL_M = (0.202148, 0.203125)
-GEOMETRY = Geometry(_PIXEL_M, "bottom")
+GEOMETRY = Geometry(PIXEL_M, "bottom")
 """As native headers give it. SAMPLE's chips share it, once they are turned back."""
 
 Series = tuple[str, int]
@@ -94,7 +94,7 @@ PROTOCOLS: dict[str, tuple[list[Series], list[Series]]] = {
 
 def row_ranges_m(rows: int) -> np.ndarray:
     """Returns how much further from the radar each row of a chip is than its middle one."""
-    return (rows // 2 - np.arange(rows)) * _PIXEL_M[0]
+    return (rows // 2 - np.arange(rows)) * PIXEL_M[0]
 
 
 def download_of(series: Series) -> str:

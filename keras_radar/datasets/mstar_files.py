@@ -21,7 +21,7 @@ from keras_radar.signal import central
 _SCENE = re.compile(r"hb(\d{5})(?:[._](\d{3,4})(?!\d))?", re.IGNORECASE)
 _DEPRESSION = re.compile(r"(\d\d)deg(rees?)?")
 _BARE_DEPRESSION = re.compile(r"(?:dep|depr|depression|el|elev|angle)?(15|17|30|45)")
-_SIDE_DEPRESSION = {"train": 17, "test": 15, "val": 15}
+_SPLIT_DEPRESSION = {"train": 17, "test": 15, "val": 15}
 
 
 class Chip(NamedTuple):
@@ -38,16 +38,16 @@ class _Picture(NamedTuple):
 
     file: str
     content: bytes
-    side: str | None
+    split: str | None
 
 
 class _Place(NamedTuple):
-    """What a file's folders say. `side` is set where it stands in for the depression."""
+    """What a file's folders say. `split` is set where it stands in for the depression."""
 
     name: str | None = None
     serial: str | None = None
     depression: int | None = None
-    side: str | None = None
+    split: str | None = None
     left_out: bool = False
 
 
@@ -71,7 +71,7 @@ def _spellings() -> dict[str, tuple[str, str | None]]:
 @functools.lru_cache(maxsize=1024)
 def _place(folders: tuple[str, ...]) -> _Place:
     """Reads folder names. The nearest one that states a fact decides it."""
-    name = serial = depression = side = None
+    name = serial = depression = split = None
     left_out = False
     # A source named "test" is a split only if it holds the class folders itself.
     holds_classes = len(folders) > 1 and _plain(folders[1]) in _spellings()
@@ -82,16 +82,16 @@ def _place(folders: tuple[str, ...]) -> _Place:
         elif plain in ("slicy", "slicey") or re.fullmatch(r"sn\w?\d+", plain):
             name = serial = None
         elif match := _DEPRESSION.fullmatch(plain):
-            depression, side = int(match[1]), None
+            depression, split = int(match[1]), None
         elif (match := _BARE_DEPRESSION.fullmatch(plain)) and (depth or holds_classes):
             # Below a split and a class, or above both, a number may be anything.
-            if not (side and name) and not any(map(split_of, folders[depth + 1 :])):
-                depression, side = int(match[1]), None
+            if not (split and name) and not any(map(split_of, folders[depth + 1 :])):
+                depression, split = int(match[1]), None
         elif re.fullmatch(r"scene\d", plain):
             left_out = plain != "scene1"
         elif depression is None and (depth or holds_classes):
-            side = split_of(folder) or side
-    return _Place(name, serial, depression or _SIDE_DEPRESSION.get(side or ""), side, left_out)
+            split = split_of(folder) or split
+    return _Place(name, serial, depression or _SPLIT_DEPRESSION.get(split or ""), split, left_out)
 
 
 def find_chips(
@@ -119,7 +119,7 @@ def find_chips(
                 has_chips = True
                 series, scene = _identify_picture(entry, place)
                 if series in natives and scene not in natives[series]:
-                    picture = _Picture(entry.path, entry.read(), place.side)
+                    picture = _Picture(entry.path, entry.read(), place.split)
                     pictures[series].setdefault(scene, []).append(picture)
         elif phoenix.NATIVE_SUFFIX.fullmatch(entry.suffix):
             has_chips = True
@@ -185,7 +185,7 @@ def _add_native(
 def _drop_validation_folder(pictures: dict[Series, dict[str, list[_Picture]]]) -> None:
     """A `val` folder is the test split, unless there is a `test` folder too."""
     every = [copies for scenes in pictures.values() for copies in scenes.values()]
-    examples = {picture.side: picture.file for copies in every for picture in copies}
+    examples = {picture.split: picture.file for copies in every for picture in copies}
     if "val" in examples and "test" in examples:
         warnings.warn(
             f"There is a test folder, so the validation folder, with {examples['val']}, is left "
@@ -194,7 +194,7 @@ def _drop_validation_folder(pictures: dict[Series, dict[str, list[_Picture]]]) -
             stacklevel=2,
         )
         for copies in every:
-            copies[:] = [picture for picture in copies if picture.side != "val"]
+            copies[:] = [picture for picture in copies if picture.split != "val"]
 
 
 def _join(natives: dict[str, Chip], pictures: dict[str, list[_Picture]]) -> dict[str, Chip]:
@@ -206,7 +206,7 @@ def _join(natives: dict[str, Chip], pictures: dict[str, list[_Picture]]) -> dict
         if scene in natives or not copies:
             continue
         # Where two copies lie together, the discs' tree wins in whatever order they were met.
-        file, content, _ = min(copies, key=lambda copy: (bool(copy.side), copy.file.lower()))
+        file, content, _ = min(copies, key=lambda copy: (bool(copy.split), copy.file.lower()))
         if _SCENE.match(scene) or not (named or is_photograph(file, content)):
             if (pixels := decode_image(file, content)).ndim > 2:
                 raise DataError(f"{file} has several bands. Read it with --dataset custom.")

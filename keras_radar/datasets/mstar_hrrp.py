@@ -35,8 +35,8 @@ def load(source: list[Path], protocol: str, *, seed: int = 0, looks: int | None 
         for split in (data.train, data.test)
     )
     published = data.published and {
-        side: {name: count * (looks or 1) for name, count in counts.items()}
-        for side, counts in data.published.items()
+        split: {name: count * (looks or 1) for name, count in counts.items()}
+        for split, counts in data.published.items()
     }
     return dataclasses.replace(
         data,

@@ -39,9 +39,9 @@ def write(data: Dataset, path: Path) -> None:
         "geometry": data.geometry.known,
     }
     arrays = {HEADER: json.dumps(header), "class_names": data.class_names, "range_m": data.range_m}
-    for side, split in (("train", data.train), ("test", data.test)):
-        arrays |= {f"x_{side}": split.x, f"y_{side}": split.y, f"clean_{side}": split.clean}
-        arrays |= {f"meta_{side}.{name}": values for name, values in split.meta.items()}
+    for key, split in (("train", data.train), ("test", data.test)):
+        arrays |= {f"x_{key}": split.x, f"y_{key}": split.y, f"clean_{key}": split.clean}
+        arrays |= {f"meta_{key}.{name}": values for name, values in split.meta.items()}
     # NumPy's own writer compresses at a level that takes many times as long, for little gain.
     packs = not is_large(data.train.x.nbytes + data.test.x.nbytes) and _packs_well(data.test.x)
     method = zipfile.ZIP_DEFLATED if packs else zipfile.ZIP_STORED
@@ -108,7 +108,7 @@ def read(origin: str, arrays: dict[str, np.ndarray]) -> Dataset:
         )
 
 
-def _split(arrays: dict[str, np.ndarray], side: str) -> Split:
-    prefix = f"meta_{side}."
+def _split(arrays: dict[str, np.ndarray], split: str) -> Split:
+    prefix = f"meta_{split}."
     meta = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
-    return Split(arrays[f"x_{side}"], arrays[f"y_{side}"], meta, arrays.get(f"clean_{side}"))
+    return Split(arrays[f"x_{split}"], arrays[f"y_{split}"], meta, arrays.get(f"clean_{split}"))

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from keras_radar.datasets import mstar_catalogue
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.few_shots import few_shot
 from keras_radar.datasets.geometry import with_stated
@@ -69,15 +70,7 @@ class DatasetSpec:
     file_names: str | None = None
 
 
-_MSTAR_PROTOCOLS = (
-    "soc",
-    "soc_variants",
-    "depression",
-    "depression45",
-    "configuration",
-    "version",
-    "confusers",
-)
+_MSTAR_PROTOCOLS = tuple(mstar_catalogue.PROTOCOLS)
 _ATRNET_QUAD_PROTOCOLS = ("soc", "scene", "depression", "azimuth", "band")
 
 DATASETS = {

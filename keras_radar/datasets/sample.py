@@ -1,14 +1,13 @@
 """AFRL's SAMPLE set: measured MSTAR chips, each paired with a synthetic one."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
-from keras_radar.datasets.chips import stack_chips
+from keras_radar.datasets.chip_files import labelled, stack_chips, warn_of_differences
 from keras_radar.datasets.containers import Dataset, Split
 from keras_radar.datasets.mstar_catalogue import GEOMETRY, row_ranges_m
-from keras_radar.errors import DataError, DataWarning
+from keras_radar.errors import DataError
 from keras_radar.io.sample import SampleName, is_decibel, parse_name, read_sample
 from keras_radar.io.tree import walk
 
@@ -52,32 +51,30 @@ def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
             f"{_URL}, and keep the files' names."
         )
     published = {
-        side: {target: counts[CLASS_NAMES.index(target)] for target in names}
-        for side, counts in _COUNTS.items()
+        split: {target: counts[CLASS_NAMES.index(target)] for target in names}
+        for split, counts in _COUNTS.items()
     }
     differences, reading = [], {}
     if lacking := [target for target in CLASS_NAMES if target not in held]:
         reading["labels"] = f"{len(names)} of SAMPLE's 10 classes, without {', '.join(lacking)}"
         differences.append(f"it has {reading['labels']}, so its scores are not comparable")
-    for side, chips in found.items():
+    for split, chips in found.items():
         targets = [name.target for name in chips]
         if missing := [target for target in names if target not in targets]:
-            kind = "real" if side == "test" or protocol == "measured" else "synth"
+            kind = "real" if split == "test" or protocol == "measured" else "synth"
             raise DataError(
                 f"{', '.join(map(str, source))} can't supply SAMPLE's {protocol} protocol: its "
-                f"{side} split has no {kind} chips of {', '.join(missing)}. Get mat_files or "
+                f"{split} split has no {kind} chips of {', '.join(missing)}. Get mat_files or "
                 f"png_images/qpm from {_URL}, and keep the files' names."
                 + " For measured chips alone, give --protocol measured."
                 * (kind == "synth")
             )
         differences += [
-            f"{target} has {targets.count(target)} {side} chips, not {count}"
-            for target, count in published[side].items()
+            f"{target} has {targets.count(target)} {split} chips, not {count}"
+            for target, count in published[split].items()
             if targets.count(target) != count
         ]
-    if differences:
-        message = f"This copy of SAMPLE differs from the published one: {'; '.join(differences)}."
-        warnings.warn(message, DataWarning, stacklevel=2)
+    warn_of_differences("SAMPLE", differences)
     train, test = (_split(chips, names) for chips in found.values())
     return Dataset(
         train,
@@ -120,5 +117,4 @@ def _split(chips: _Chips, class_names: list[str]) -> Split:
         "depression_deg": np.array([name.elevation_deg for name in names], np.float32),
         "measured": np.array([name.measured for name in names]),
     }
-    labels = np.array([class_names.index(name.target) for name in names], np.int32)
-    return Split(stack_chips(images, files), labels, meta)
+    return labelled(stack_chips(images, files), [name.target for name in names], class_names, meta)

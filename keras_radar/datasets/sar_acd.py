@@ -1,18 +1,23 @@
 """SAR-ACD: measured chips of six types of airliner, most of which are copies of one another."""
 
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from keras_radar import signal
 from keras_radar.datasets import speckle
-from keras_radar.datasets.chip_files import TEST_FRACTION, common_classes, labelled, passed_over
+from keras_radar.datasets.chip_files import (
+    TEST_FRACTION,
+    common_classes,
+    labelled,
+    passed_over,
+    warn_of_differences,
+)
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.copies import equal_pairs
 from keras_radar.datasets.splitting import draw, joined
-from keras_radar.errors import DataError, DataWarning
+from keras_radar.errors import DataError
 from keras_radar.io.images import IMAGE_SUFFIXES, read_image
 from keras_radar.io.tree import walk
 from keras_radar.signal.chips import CHIP_SIDE
@@ -67,13 +72,12 @@ def load(source: list[Path], protocol: str, *, seed: int = 0) -> Dataset:
         )
     keys = sorted(found)
     labels, names, files = zip(*keys, strict=True)
-    if differences := [
+    differences = [
         f"{name} has {labels.count(name)} chips, not {count}"
         for name, count in COUNTS.items()
         if labels.count(name) != count
-    ]:
-        message = f"This copy of SAR-ACD differs from the published one: {'; '.join(differences)}."
-        warnings.warn(message, DataWarning, stacklevel=2)
+    ]
+    warn_of_differences("SAR-ACD", differences)
     fitted = [signal.fit_chips(found[key], CHIP_SIDE, CHIP_SIDE) for key in keys]
     x = np.concatenate(fitted, dtype=np.float32)
     units, meta = joined(np.arange(len(x)), equal_pairs(x)), {"file": np.array(files)}

@@ -62,11 +62,10 @@ def held_out(
             break
     else:
         unit = "groups" if "group" in split.meta else "samples"
+        remedy = ", or --groups none if the samples of one are independent" * (unit == "groups")
         raise DataError(
             f"Can't hold any of {len(split)} samples out and keep every class for training: "
-            f"that needs a class with two or more {unit}. Give more {unit}"
-            + ", or --groups none if the samples of one are independent." * (unit == "groups")
-            + "." * (unit == "samples")
+            f"that needs a class with two or more {unit}. Give more {unit}{remedy}."
         )
     equal = equal_pairs(split.x)
     # Where near copies chain most of a class together, only equal samples can be kept together.

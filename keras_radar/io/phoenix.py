@@ -11,6 +11,9 @@ from keras_radar.errors import DataError
 from keras_radar.io.limits import check_chip_size
 from keras_radar.io.tree import Entry, File
 
+PIXEL_M = (0.202148, 0.203125)
+"""The spacing of the rows and columns of every chip."""
+
 NATIVE_SUFFIX = re.compile(r"\.\d{3,4}")
 HEADER_BYTES = 1 << 14
 """A header ends within this many bytes."""

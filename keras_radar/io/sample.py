@@ -7,11 +7,12 @@ import numpy as np
 
 from keras_radar.errors import DataError
 from keras_radar.io.images import read_image
+from keras_radar.io.phoenix import PIXEL_M
 from keras_radar.io.tree import Entry, File
 
 IMAGE_VARIABLE = "complex_img"
 
-GEOMETRY = {"pixel_m": (0.202148, 0.203125), "radar_side": "bottom"}
+GEOMETRY = {"pixel_m": PIXEL_M, "radar_side": "bottom"}
 """That of every chip, once `read_sample` has turned it."""
 
 _NAME = re.compile(

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from keras_radar import signal
-from keras_radar.errors import OptionError, check_choice
+from keras_radar.errors import check_choice
 from keras_radar.io import atrnet
-from keras_radar.simulation.bodywork import Vehicle
+from keras_radar.simulation.bodywork import Vehicle, folder_name
 from keras_radar.simulation.chips import ChipRadar, simulate_chips
 from keras_radar.simulation.vehicles import VEHICLES
 
@@ -49,11 +49,7 @@ def write_atrnet(
         check_choice("setting", setting, SETTINGS)
     rng, numbers = np.random.default_rng(seed), itertools.count(1)
     for label, vehicle in enumerate(vehicles):
-        if Path(vehicle.name).name != vehicle.name or vehicle.name in ("", ".."):
-            raise OptionError(
-                f"A vehicle's name must serve as a folder's, but is {vehicle.name!r}."
-            )
-        target = vehicle.target()
+        kind, target = folder_name(vehicle), vehicle.target()
         for at, (depression, band) in enumerate(itertools.product(depressions_deg, _BANDS_HZ)):
             scene = list(_GROUND_GAMMA_DB)[(at + at // 2) % 2]
             radar = ChipRadar(
@@ -61,7 +57,7 @@ def write_atrnet(
             )
             chips = simulate_chips(target, azimuths_deg, depression, radar, seed=[seed, label, at])
             facts = {
-                "object": {"type": vehicle.name},
+                "object": {"type": kind},
                 "scene": {"scene_name": scene},
                 "sensor": {"platform": atrnet.SIMULATED, "depression_angle": f"{depression}°"},
             }
@@ -78,7 +74,7 @@ def write_atrnet(
                 for tree, name, pixels in _files(chip, depression, amplitudes):
                     file = name.format(band, f"{depression}_{azimuth}_{next(numbers)}")
                     for place in places:
-                        path = Path(folder, tree, place, vehicle.name, file)
+                        path = Path(folder, tree, place, kind, file)
                         atrnet.write_chip(path, pixels, facts)
 
 

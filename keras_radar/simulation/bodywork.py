@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,13 @@ class Vehicle:
         body = _Body(self)
         parts = (body.hull, body.cabin, body.ends, body.wheels, body.bed, body.fittings)
         return Target([scatterer for part in parts for scatterer in part()], body.solids())
+
+
+def folder_name(vehicle: Vehicle) -> str:
+    """Returns a vehicle's name, which must serve as a folder's."""
+    if Path(name := vehicle.name).name != name or name in ("", ".."):
+        raise OptionError(f"A vehicle's name must serve as a folder's, but is {name!r}.")
+    return name
 
 
 _LIMITS = {

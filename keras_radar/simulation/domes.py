@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_radar.errors import OptionError
 from keras_radar.io import cvdomes
-from keras_radar.simulation.bodywork import Vehicle
+from keras_radar.simulation.bodywork import Vehicle, folder_name
 from keras_radar.simulation.profiles import Radar, frequency_samples
 from keras_radar.simulation.vehicles import VEHICLES
 
@@ -41,9 +40,7 @@ def write_domes(
         azimuth_deg = np.arange(0, 360, cvdomes.DOME_AZIMUTH_STEP_DEG)
     paths = []
     for vehicle in vehicles:
-        name, target = vehicle.name, vehicle.target()
-        if Path(name).name != name or name in ("", ".."):
-            raise OptionError(f"A vehicle's name must serve as a folder's, but is {name!r}.")
+        name, target = folder_name(vehicle), vehicle.target()
         for elevation in elevations_deg:
             samples = frequency_samples(target, azimuth_deg, elevation, radar)
             channels, azimuths = tuple(np.moveaxis(samples, -1, 0)), np.ravel(azimuth_deg)

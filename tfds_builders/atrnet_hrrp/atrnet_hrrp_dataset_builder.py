@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from keras_radar.datasets import atrnet_files
-from tfds_builders import base
+from tfds_builders import atrnet, base
 
 
 class Builder(base.RadarBuilder):
@@ -19,13 +19,4 @@ class Builder(base.RadarBuilder):
     links into manual_dir.
     """
     SAMPLE = ("profile", (128, 3, 2))
-    META: ClassVar = {
-        "file": str,
-        "band": str,
-        "polarisation": str,
-        "depression_deg": np.float32,
-        "azimuth_deg": np.float32,
-        "scene": str,
-        "group": str,
-        "look": np.int32,
-    }
+    META: ClassVar = atrnet.Builder.META | {"group": str, "look": np.int32}

@@ -1,4 +1,15 @@
-"""The user's own profiles or chips: find the files, make a table of samples, read the arrays."""
+"""The user's own profiles or chips.
+
+`load` goes through these steps, each in a module:
+
+1. `paths` finds the files (with `files`, `patterns` and `lists`), and reads each as `variables`.
+2. `gathering` joins files that belong together, and parts those that hold several splits.
+3. `parts` gives each variable its use. `axes` chooses the samples, and `values`, `chips` and
+   `sweeps` bring them to the form that models take.
+4. `assembly` makes the splits, from a `table` of the samples' facts and with `shapes` made equal.
+
+`inputs` reads samples without labels, for a trained model.
+"""
 
 import dataclasses
 import logging

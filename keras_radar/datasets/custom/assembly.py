@@ -1,4 +1,4 @@
-"""Step 3: joining the samples into the two splits, and saying how they were read."""
+"""Joining the samples into the two splits, and saying how they were read."""
 
 import warnings
 

@@ -46,7 +46,7 @@ class Reading(NamedTuple):
 
     @property
     def oblongness(self) -> float:
-        """How many times longer than wide a chip is, with a pixel's grace. 1 for a profile."""
+        """How many times longer than wide a chip is, less one pixel. 1 for a profile."""
         return max(1, (max(self.shape[:2]) - 1) / min(self.shape[:2])) if self.is_chip else 1
 
 
@@ -131,8 +131,10 @@ def readings(variables: Variables, options: Options, apart: Collection[str] = ()
     return found
 
 
-def by_habit(found: list[Reading], variables: Variables, *, for_model: bool = False) -> Reading:
-    """Chooses among the readings of a file whose labels don't point to an axis."""
+def by_convention(
+    found: list[Reading], variables: Variables, *, for_model: bool = False
+) -> Reading:
+    """Chooses a reading by how such files are usually saved, where no labels point to an axis."""
     arrays = variables.arrays
     if len(found) == 1:
         return found[0]

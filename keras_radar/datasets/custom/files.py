@@ -1,4 +1,4 @@
-"""Step 1: finding the files that hold data, and accounting for the others."""
+"""Finding the files that hold data, and accounting for the others."""
 
 import collections
 import re
@@ -140,7 +140,7 @@ def check_one_form(entries: Sequence[Entry], pattern: str) -> None:
             )
 
 
-def check_one_file_a_look(entries: Sequence[Entry]) -> None:
+def check_one_file_per_chip(entries: Sequence[Entry]) -> None:
     """Refuses sets such as `7_HH.tif` and `7_VV.tif`, or `7.png` and `7_mask.png`."""
     endings = collections.defaultdict(set)
     for entry in entries:
@@ -152,6 +152,6 @@ def check_one_file_a_look(entries: Sequence[Entry]) -> None:
         each = listed((f"--pattern '*{ending}{suffix}'" for ending in sorted(some)), " or ", 4)
         raise DataError(
             f"Files such as {'/'.join(folders)}/{name}*{suffix} differ only in a word, so they may "
-            f"show one look at a target. Choose one kind with {each}, or read each as a sample "
+            f"show the same chip. Choose one kind with {each}, or read each as a sample "
             "with --pattern '*'."
         )

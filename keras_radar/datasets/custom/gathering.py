@@ -10,7 +10,7 @@ from keras_radar.datasets.custom import axes
 from keras_radar.datasets.custom.files import (
     File,
     Unused,
-    check_one_file_a_look,
+    check_one_file_per_chip,
     check_one_form,
     stem,
 )
@@ -56,7 +56,7 @@ def gather(
         alone = [file.entry for file in gathered if file.variables.origin == file.entry.path]
         check_one_form(alone, options.pattern or "*")
     if options.pattern is None:
-        check_one_file_a_look([file.entry for file in gathered if file.variables.form == "chip"])
+        check_one_file_per_chip([file.entry for file in gathered if file.variables.form == "chip"])
     order = {file.entry.path: at for at, file in enumerate(files)}
     gathered.sort(key=lambda file: order[file.entry.path])
     return [part for file in gathered for part in _divided(file, options, test_variable)]
@@ -69,7 +69,7 @@ def _is_whole(variables: Variables) -> bool:
 
 
 def _pooled(files: list[File]) -> list[File]:
-    """Joins files that are nothing without each other, such as `x.npy` and `y.npy`, if any are."""
+    """Joins files that hold samples and labels apart, such as `x.npy` and `y.npy`, if any are."""
     pieces = [file for file in files if not _is_whole(file.variables)]
     holders = [file for file in pieces if axes.matrices(file.variables)]
     if len(holders) in (0, len(pieces)):

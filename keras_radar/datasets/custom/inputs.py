@@ -268,14 +268,15 @@ def _fitted(
     fitting = [one for one in found if _fits(one.shape, wanted, to_profile) or may_be_sweeps(one)]
     if not fitting:
         raise _misfit(min(found, key=lambda one: one.oblongness).shape, wanted, variables)
-    reading = axes.by_habit(fitting, variables, for_model=True)
+    reading = axes.by_convention(fitting, variables, for_model=True)
     if reading.is_chip:  # Before the pixels are resampled, which would take long.
         stated = {**variables.arrays, **variables.header, **facts}
         source = chips.stated_geometry(stated, variables.origin, options)[0]
         check_spacing(source, target, variables.origin)
         chips.refuse_scene(shape_at(reading.shape, source, target), variables.origin, options)
-    x, said, _, geometry, angles, _, sweep = axes.read_samples(variables, reading, options, facts)
-    options.check_fit(variables.origin, has_chips=reading.is_chip, has_sweeps=bool(sweep))
+    read = axes.read_samples(variables, reading, options, facts)
+    x, said, angles = read.x, read.said, read.depression_deg
+    options.check_fit(variables.origin, has_chips=reading.is_chip, has_sweeps=bool(read.sweep))
     if reading.is_chip:
         if signal.is_chip(wanted):
             (x,), remark = chips.of_one_size([x], options)
@@ -283,8 +284,8 @@ def _fitted(
                 size = f"{x.shape[1]} x {x.shape[2]}"
                 _warn(f"A bright target reaches past the {size} pixels that are read.")
         if angles is not None and np.isfinite(angles).any():
-            flat, x = x, each_to_geometry(x, geometry, angles, target, x.shape[1:3])
-            if x is not flat:
+            before, x = x, each_to_geometry(x, read.geometry, angles, target, x.shape[1:3])
+            if x is not before:
                 said["depression"] = f"brought to the model's {target.depression_deg:g} degrees"
         x = _as_wanted(x, wanted)
     if not _fits(x.shape[1:], wanted, False):

@@ -53,7 +53,7 @@ def read_part(file: File, options: Options, unused: Unused) -> Part:
     apart = [found for name in options.apart if (found := variables.find(name))]
     used: list[str] = []
     if "label" in facts:
-        reading = axes.by_habit(axes.readings(variables, options, apart), variables)
+        reading = axes.by_convention(axes.readings(variables, options, apart), variables)
         whole = as_labels(given := facts.pop("label"))
         labels = given.astype(str) if whole is None else whole
     else:
@@ -130,7 +130,7 @@ def _labelled(
     choices = _label_choices(variables, options, apart)
     found = axes.readings(variables, options, apart)
     if [len(y) for y in choices.values()] == [1]:  # One label for the whole file.
-        return axes.by_habit(found, variables), list(choices), next(iter(choices.values()))
+        return axes.by_convention(found, variables), list(choices), next(iter(choices.values()))
     lengths = {len(y) for y in choices.values()} - {1}
     fitting = [one for one in found if one.length in lengths and one.names[0] not in choices]
     if not fitting:

@@ -1,4 +1,4 @@
-"""Step 2: one table with a row for each sample, which gives its class, split and recording."""
+"""One table with a row for each sample, which gives its class, split and recording."""
 
 import shlex
 
