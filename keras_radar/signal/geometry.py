@@ -17,6 +17,7 @@ RADAR_SIDES = ("bottom", "right", "top", "left")
 TOLERANCE = 0.025
 """Lengths that differ by a smaller share are left alone: under a pixel on a vehicle."""
 
+_BLOCK_VALUES = 2**21  # Going by blocks keeps memory near the size of the result.
 _LOBES = 4  # Of the interpolating sinc. Fewer would smooth the speckle.
 
 
@@ -124,21 +125,27 @@ def to_geometry(chips: np.ndarray, source: Geometry, target: Geometry) -> np.nda
     chips = np.rot90(chips, quarter_turns(source, target), axes=(1, 2))
     if factors == (1, 1):
         return chips
-    if holds_pairs(chips.shape[1:]):
-        return to_pairs(_resampled(to_complex(chips), size, factors))
-    return _resampled(chips, size, factors)
+    is_pairs, is_complex = holds_pairs(chips.shape[1:]), np.iscomplexobj(chips)
+    is_signed = is_pairs or is_complex or chips.min(initial=0) < 0
+    result = np.empty((len(chips), *size, *chips.shape[3:]), "c8" if is_complex else "f4")
+    step = max(1, _BLOCK_VALUES // math.prod(chips.shape[1:]))
+    for start in range(0, len(chips), step):
+        block = chips[start : start + step]
+        block = _resampled(to_complex(block) if is_pairs else block, size, factors)
+        block = to_pairs(block) if is_pairs else block
+        result[start : start + step] = block if is_signed else np.abs(block)
+    return result
 
 
 def _resampled(x: np.ndarray, size: tuple[int, int], factors: tuple[float, float]) -> np.ndarray:
     is_complex = np.iscomplexobj(x)
-    is_signed = is_complex or x.min(initial=0) < 0
     x = np.moveaxis(x, 3, 1).astype(np.complex64 if is_complex else np.float32)
     for length, factor in zip(size, factors, strict=True):
         x = x.swapaxes(2, 3)
         if factor != 1:
             lines = (_at_baseband(x) if is_complex else x).reshape(-1, x.shape[3])
             x = (lines @ _weights(x.shape[3], length, factor)).reshape(*x.shape[:3], length)
-    return np.ascontiguousarray(np.moveaxis(x if is_signed else np.abs(x), 1, 3))
+    return np.moveaxis(x, 1, 3)
 
 
 def _at_baseband(x: np.ndarray) -> np.ndarray:
