@@ -59,19 +59,24 @@ class DataWarning(UserWarning):
     """The work goes on, but the data or a result is not quite what the user would expect."""
 
 
+def quoted(value: object) -> str:
+    """Returns a value's `repr` for a message, cut short if it is very long."""
+    return text if len(text := repr(value)) <= 200 else f"{text[:200]}..."
+
+
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     """Raises `OptionError`, naming the nearest choice, unless `value` is one of `choices`."""
     if isinstance(value, str) and value in choices:
         return
-    nearest = difflib.get_close_matches(str(value).lower(), list(choices), n=1)
+    nearest = difflib.get_close_matches(str(value)[:200].lower(), list(choices), n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise OptionError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(choices)}.")
+    raise OptionError(f"Unknown {what} {quoted(value)}.{hint} Choose from: {', '.join(choices)}.")
 
 
 def check_flag(name: str, value: object) -> None:
     """Raises `OptionError` unless `value` is `True` or `False`."""
     if not isinstance(value, bool):
-        raise OptionError(f"{name} must be true or false, but is {value!r}.")
+        raise OptionError(f"{name} must be true or false, but is {quoted(value)}.")
 
 
 def check_range(
@@ -84,7 +89,9 @@ def check_range(
         if math.isfinite(number) and low <= float(number) <= high:
             return
     limits = f"of at least {low}" if math.isinf(high) else f"from {low} to {high}"
-    raise OptionError(f"{name} must be a {'whole ' * whole}number {limits}, but is {value!r}.")
+    raise OptionError(
+        f"{name} must be a {'whole ' * whole}number {limits}, but is {quoted(value)}."
+    )
 
 
 def first_line(error: BaseException) -> str:

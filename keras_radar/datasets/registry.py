@@ -8,7 +8,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +18,7 @@ from keras_radar.datasets import mstar_catalogue
 from keras_radar.datasets.containers import Dataset
 from keras_radar.datasets.few_shots import few_shot
 from keras_radar.datasets.geometry import with_stated
-from keras_radar.errors import DataError, OptionError, check_choice, check_range
+from keras_radar.errors import DataError, OptionError, check_choice, check_range, quoted
 from keras_radar.io.archives import ARCHIVE_SUFFIX
 from keras_radar.io.limits import within_memory
 from keras_radar.io.tree import walk
@@ -145,7 +145,10 @@ DATASETS = {
 
 def source_paths(source: Source) -> list[Path]:
     """Returns one path or several as a list, with `~` expanded. Each must exist."""
-    given = [source] if isinstance(source, str | os.PathLike) else list(source or ())
+    is_one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable | None)
+    given: list[Any] = [source] if is_one else list(source or ())  # type: ignore[arg-type]
+    if not all(isinstance(path, str | os.PathLike) for path in given):
+        raise OptionError(f"A source must be a path or a list of paths, but is {quoted(source)}.")
     paths = [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111 (Path's can raise)
     for text, path in zip(given, paths, strict=True):
         if not os.fspath(text) or not os.path.exists(path):  # noqa: PTH110 (so can this)
@@ -179,6 +182,8 @@ def load(
     check_range("seed", seed, 0, 2**32 - 1, whole=True)
     if shots is not None:
         check_range("shots", shots, 1, whole=True)
+    if not isinstance(defaults, Mapping | None):
+        raise OptionError(f"defaults must map options to their values, but is {quoted(defaults)}.")
     paths = source_paths(source)
     if isinstance(name, str) and name.startswith(TFDS_PREFIX):
         # This reader takes NAME/CONFIG in the protocol's place.
@@ -228,7 +233,10 @@ def check_own_data(source: Source, protocol: str | None) -> None:
             spec.file_names
             and any(re.match(spec.file_names, file, re.IGNORECASE) for file in names)
         )
-        or (spec.needs_source and protocol in {*spec.protocols} - {*DATASETS["custom"].protocols})
+        or (
+            spec.needs_source
+            and str(protocol) in {*spec.protocols} - {*DATASETS["custom"].protocols}
+        )
     ]
     if meant:
         raise OptionError(

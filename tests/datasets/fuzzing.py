@@ -408,6 +408,9 @@ def sweeps_and_chips(rng, folder):
         "labels": ["0:", ":", "9" * 5000, "0,1", "track"],
     }
     options = ({"frequencies": "freq"} if band else {}) | some_of(rng, choices, 2)
+    if rng.random() < 0.2:  # As a plan may have it.
+        name = rng.choice([*choices, "pattern", "sample_axis", "test_variable", "test_source"])
+        options[name] = rng.choice([0, 1, True, 1.5, "", [], [[1, 2]], ["a", 1], {"a": 1}])
     read_somehow(rng, folder, [(20, 1), (20, 2, 2), (16, 3, 2), (None, None, 1)], **options)
 
 

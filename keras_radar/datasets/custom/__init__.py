@@ -30,6 +30,7 @@ from keras_radar.datasets.custom.options import (
     SampleAxis,
     as_flags,
     as_list,
+    check_names,
     listed,
     with_defaults,
 )
@@ -111,6 +112,7 @@ def load(
     }
     for_test = {"variable": test_variable, "labels": test_labels}
     for_test = {name: value for name, value in for_test.items() if value is not None}
+    check_names("test_variable", test_variable)
     if test_fraction is not None:
         check_range("test_fraction", test_fraction, 0.001, 0.999)
     origin = listed(source)

@@ -8,7 +8,14 @@ from typing import Any, Literal, TypeVar
 
 from keras_radar.datasets.chip_files import checked_size
 from keras_radar.datasets.registry import LABEL_OPTIONS, VALUE_OPTIONS
-from keras_radar.errors import DataError, DataWarning, OptionError, check_choice, check_range
+from keras_radar.errors import (
+    DataError,
+    DataWarning,
+    OptionError,
+    check_choice,
+    check_range,
+    quoted,
+)
 from keras_radar.signal.compression import WINDOWS
 from keras_radar.signal.geometry import Geometry
 from keras_radar.signal.power import VALUES, holds_pairs
@@ -34,10 +41,14 @@ class AbsentError(DataError):
 
 def as_list(names: Names) -> list[str]:
     """Returns names given as `"a,b"` or as a sequence."""
-    if names is None:
-        return []
-    is_text = isinstance(names, str) or not isinstance(names, Iterable)
-    return [str(name).strip() for name in (str(names).split(",") if is_text else names)]
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ())]
+
+
+def check_names(option: str, names: object) -> None:
+    """Raises `OptionError` unless an option is `None`, a text or a list of texts."""
+    some = names if isinstance(names, list | tuple) else [names]
+    if names is not None and not all(isinstance(name, str) for name in some):
+        raise OptionError(f"{option} must be a name or a list of names, but is {quoted(names)}.")
 
 
 def listed(names: Iterable[object], joint: str = ", ", most: int = 12) -> str:
@@ -97,11 +108,14 @@ class Options:
         for name in (*LABEL_OPTIONS, "frequencies"):  # A column's place is a number.
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
+        for name in ("variable", "polarisations", "channels"):
+            check_names(name, getattr(self, name))
+            object.__setattr__(self, name, getattr(self, name) or None)
         geometry = Geometry(self.pixel_m, self.radar_side, self.depression_deg)
         object.__setattr__(self, "geometry", geometry)
         if self.band and self.band[0] == self.band[1]:
             raise OptionError(f"--frequencies is {self.frequencies}, but its ends must differ.")
-        if self.sample_axis not in (None, "none"):
+        if self.sample_axis is not None and str(self.sample_axis) != "none":
             check_range("sample_axis", self.sample_axis, -8, 7, whole=True)
         check_choice("values", self.values or "amplitude", VALUES)
         check_choice("window", self.window or "none", WINDOWS)

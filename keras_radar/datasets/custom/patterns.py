@@ -9,7 +9,7 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from keras_radar.errors import OptionError
+from keras_radar.errors import OptionError, quoted
 from keras_radar.io.tree import Entry
 
 MAX_WILDCARDS = 50
@@ -64,7 +64,7 @@ def _steps(pattern: str) -> tuple[_Step, ...]:
     names = [step.name for step in steps if step.name]
     if len(steps) > MAX_WILDCARDS + 1 or len(set(names)) < len(names):
         raise OptionError(
-            f"--pattern is {pattern[:200]!r}, but must name each part once and have at most "
+            f"--pattern is {quoted(pattern)}, but must name each part once and have at most "
             f"{MAX_WILDCARDS} wildcards, as in '{{split}}/{{label}}/{{group}}_*.png'."
         )
     return tuple(steps)
