@@ -80,8 +80,8 @@ def list_chips(source: list[Path], protocol: str) -> Listing:
             others["Files outside the protocol's splits"].append(entry.path)
         elif entry.suffix == ".xml":
             if (label, stem) not in notes:
-                fields = read_fields(entry.read(1 << 16))
-                notes[label, stem] = fields.get("scene_name", ""), fields.get("platform", "")
+                note = read_fields(entry.read(1 << 16))
+                notes[label, stem] = note.get("scene_name", ""), note.get("platform", "")
         elif (form := _is_quad(entry)) is not is_quad:
             others["Files of other kinds" if form is None else "Chips of the other form"].append(
                 entry.path

@@ -5,7 +5,7 @@ the one before it. No grey scale changes that.
 """
 
 import numpy as np
-import scipy.fft
+import scipy  # Its parts are slow to import, and load on first use.
 
 from keras_radar import signal
 from keras_radar.datasets import store

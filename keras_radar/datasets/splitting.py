@@ -4,6 +4,7 @@ import collections
 import math
 
 import numpy as np
+import scipy
 
 from keras_radar.datasets.containers import Split
 from keras_radar.datasets.copies import equal_pairs, near_pairs
@@ -96,10 +97,10 @@ def joined(units: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Numbers the sets of samples that are tied together by a unit, or by pairs `(2, count)`."""
     if not pairs.size:
         return units
-    from scipy import sparse  # It takes longer to import than most files take to load.
-
-    ties = sparse.coo_array((np.ones(pairs.shape[1]), tuple(units[pairs])), shape=(len(units),) * 2)
-    return sparse.csgraph.connected_components(ties, directed=False)[1][units]
+    ties = scipy.sparse.coo_array(
+        (np.ones(pairs.shape[1]), tuple(units[pairs])), shape=(len(units),) * 2
+    )
+    return scipy.sparse.csgraph.connected_components(ties, directed=False)[1][units]
 
 
 def draw(units: np.ndarray, labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:

@@ -7,10 +7,13 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+import scipy
+from PIL import Image
 
 from keras_radar.errors import DataError
 from keras_radar.files import write_bytes, write_whole
 from keras_radar.io.images import read_image
+from keras_radar.io.matlab import read_mat
 from keras_radar.io.tree import Entry
 
 QUAD = "quad"
@@ -47,8 +50,6 @@ def read_amplitudes(entry: Entry) -> np.ndarray:
 
 def read_quad(entry: Entry) -> np.ndarray:
     """Reads complex64 `(rows, columns, 3)`: HH, the mean of HV and VH, and VV."""
-    from keras_radar.io.matlab import read_mat  # SciPy is slow to import.
-
     variables = read_mat(entry)
     planes = [variables.get(name, np.empty(0)) for name in _VARIABLES]
     if any(p.ndim != 2 or p.dtype.kind != "c" or p.shape != planes[0].shape for p in planes):
@@ -71,9 +72,6 @@ def write_chip(
         pixels: `(rows, columns, 3)` or `(rows, columns)`.
         facts: The annotation's fields, by their section.
     """
-    import scipy.io
-    from PIL import Image
-
     with write_whole(path) as partial:
         if np.iscomplexobj(pixels):
             planes = (pixels[..., channel] for channel in (0, 1, 1, 2))

@@ -7,9 +7,11 @@ import dataclasses
 import os
 
 import numpy as np
+import scipy
 
 from keras_radar.errors import DataError
 from keras_radar.files import write_whole
+from keras_radar.io.matlab import read_mat
 from keras_radar.io.tree import Entry, File
 
 DOME_FREQUENCIES_HZ = np.linspace(6.9226e9, 12.2775e9, 512)
@@ -40,8 +42,6 @@ class Dome:
 
 def read_cvdomes(file: File) -> Dome:
     """Reads a file such as `Camry_el30.0000.mat`, whose samples may be in either orientation."""
-    from keras_radar.io.matlab import read_mat  # SciPy is slow to import.
-
     path, variables = Entry.of(file).path, read_mat(file)
     fields = {name.lower().removeprefix("data."): value for name, value in variables.items()}
     missing = [
@@ -83,8 +83,6 @@ def read_cvdomes(file: File) -> Dome:
 
 def write_cvdomes(path: str | os.PathLike[str], dome: Dome) -> None:
     """Writes a MAT v5 file in CVDomes' layout, with a variable `simulated` if the dome is."""
-    import scipy.io
-
     data = {name: samples.T for name, samples in zip(_CHANNELS, dome.channels, strict=True)}
     axes = (dome.frequencies_hz[:, None] / 1e9, dome.azimuth_deg[None], dome.elevation_deg)
     variables = {"data": data | dict(zip(_AXES, axes, strict=True))}

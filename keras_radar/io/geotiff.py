@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io import limits
@@ -156,10 +157,10 @@ def _map_coordinates(tags: dict[str, Any]) -> Callable[[np.ndarray], np.ndarray]
         return lambda places: (places[:, ::-1] + half - ties[0, :2]) * scale + ties[0, 3:5]
     if len(ties) < 3:
         return None
-    from scipy.interpolate import RBFInterpolator
-
     # Scenes in the radar's own geometry, such as Sentinel-1's, have a grid of control points.
     if "ProjectedCSTypeGeoKey" not in tags:
         ties[:, 3] = np.unwrap(ties[:, 3], period=360)
-    spline = RBFInterpolator(ties[:, :2], ties[:, 3:5], neighbors=min(len(ties), 256))
+    spline = scipy.interpolate.RBFInterpolator(
+        ties[:, :2], ties[:, 3:5], neighbors=min(len(ties), 256)
+    )
     return lambda places: spline(places[:, ::-1] + half)

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import scipy.io
-import scipy.sparse
+import scipy  # Its parts are slow to import, and load on first use.
 
 from keras_radar.errors import DataError, DataWarning
 from keras_radar.io.limits import check_declared_bytes, check_expansion, reading, size_of

@@ -7,6 +7,7 @@ import numpy as np
 
 from keras_radar.errors import DataError
 from keras_radar.io.images import read_image
+from keras_radar.io.matlab import read_mat
 from keras_radar.io.phoenix import PIXEL_M
 from keras_radar.io.tree import Entry, File
 
@@ -64,8 +65,6 @@ def read_sample(path: File) -> np.ndarray:
         if is_decibel(entry):
             raise DataError(f"{entry.path} is in decibels. Use png_images/qpm or mat_files.")
         return np.square(read_image(entry).T, dtype=np.float32)
-    from keras_radar.io.matlab import read_mat  # SciPy is slow to import.
-
     image = read_mat(entry).get(IMAGE_VARIABLE)
     if image is None or image.ndim != 2:
         raise DataError(

@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from keras_radar.errors import DataError, check_range
@@ -72,9 +73,7 @@ def side_for_target(chip: np.ndarray, side: int = CHIP_SIDE) -> int:
     sides = 8 * np.maximum.outer(along, across)  # Of the square that holds each block.
     if sides[bright].max(initial=0) <= side:
         return side
-    from scipy import ndimage  # It takes longer to import than most files take to load.
-
-    patches = ndimage.label(bright, np.ones((3, 3)))[0]
+    patches = scipy.ndimage.label(bright, np.ones((3, 3)))[0]
     sums = np.bincount(patches[bright], blocks[bright])
     target = min(np.flatnonzero(10 * sums >= sums.max()), key=lambda p: sides[patches == p].min())
     return max(side, int(sides[patches == target].max()))
@@ -176,12 +175,12 @@ def measured_windows(chips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def chip_window(size: int, band_share: float = MSTAR_BAND_SHARE) -> np.ndarray:
     """Returns MSTAR's weighting of a centred spectrum: Taylor at -35 dB, 0 outside the band."""
-    from scipy.signal.windows import taylor  # Importing scipy.signal takes most of a second.
-
     check_range("band_share", band_share, 0.01, 1)
     half = min(int(size * band_share / 2), (size - 1) // 2)
     window = np.zeros(size, np.float32)
-    window[size // 2 - half : size // 2 + half + 1] = taylor(2 * half + 1, nbar=4, sll=35)
+    window[size // 2 - half : size // 2 + half + 1] = scipy.signal.windows.taylor(
+        2 * half + 1, nbar=4, sll=35
+    )
     return window
 
 

@@ -1,6 +1,7 @@
 """Range profiles from stepped-frequency samples."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from keras_radar.errors import DataError, OptionError, check_choice, check_range
@@ -40,10 +41,8 @@ def weighted(samples: np.ndarray, window: str, axis: int) -> np.ndarray:
     check_choice("window", window, WINDOWS)
     if window == "none":
         return samples
-    from scipy.signal import get_window  # Importing scipy.signal takes most of a second.
-
     name = ("taylor", 4, 35) if window == "taylor" else window
-    weights = get_window(name, samples.shape[axis], fftbins=False)
+    weights = scipy.signal.get_window(name, samples.shape[axis], fftbins=False)
     weights = (weights / weights.mean()).astype(samples.real.dtype)
     return np.moveaxis(np.moveaxis(samples, axis, -1) * weights, -1, axis)
 
