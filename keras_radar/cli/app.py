@@ -7,9 +7,11 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+from keras_radar import __version__
 from keras_radar.cli.stopping import clean_stops, discard
 from keras_radar.errors import KerasRadarError
 from keras_radar.files import cannot_write
@@ -39,6 +41,21 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     app.command(_name)(importlib.import_module(f"keras_radar.cli.{_name}").command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"keras-radar {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _Messages(logging.Handler):

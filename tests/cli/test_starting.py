@@ -21,6 +21,11 @@ def test_list_gives_the_registry_without_loading_keras():
     assert json.loads(printed_by(*lines, "main(['list', '--json'])")) == keras_radar.list()
 
 
+def test_the_version_is_printed_without_loading_keras():
+    lines = "sys.modules['keras'] = None", "from keras_radar.cli.app import main"
+    assert printed_by(*lines, "main(['--version'])") == f"keras-radar {keras_radar.__version__}\n"
+
+
 def test_list_shows_a_model_of_the_users(monkeypatch):
     monkeypatch.setitem(models.MODELS, "mine", models.LViT)
     assert keras_radar.list()["models"]["mine"]["takes"] == "chips"
