@@ -4,6 +4,7 @@ Run `python -m tests.stored.make` when the format version rises, and keep the ea
 Never make a released format's archive again: it stands for the files that users have.
 """
 
+import contextlib
 import json
 import os
 import tarfile
@@ -24,7 +25,7 @@ from keras_radar.training import trainer
 from tests.models.toys import SMALL, toy_data
 
 SIZES = {"patch_size": 11, "hidden_dim": 8, "num_heads": 1, "num_layers": 1, "mlp_dim": 8}
-# The paper's recipe is the one that later releases have no reason to change.
+# The paper's recipe is the one that later releases have least reason to change.
 SHARED = SIZES | {"name": "itavit", "recipe": "paper", "ppl_dim": 4, "epochs": 8, "batch_size": 8}
 TRAIN = SHARED | {"repeats": 2, "learning_rate": 0.02, "validation_fraction": 0.25}
 TUNE = SHARED | {"grid": {"learning_rate": [0.02, 1e-4], "knee": [0.0, 0.1]}}
@@ -106,22 +107,26 @@ def store_jobs(folder):
     (folder / "expected.json").write_text(json.dumps(expected))
 
 
-def main():
+@contextlib.contextmanager
+def archive(name):
+    """Yields a folder, and then packs it without the paths or users of this machine."""
+
     def anonymous(member):
         return member.replace(mtime=0, uid=0, gid=0, uname="", gname="", deep=False)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        if FORMAT_VERSION == 1:  # The models' files are Keras' own, and have one format.
-            store_models(folder / "models")
-        store_jobs(folder)
+        (folder := Path(scratch, "stored")).mkdir()
+        yield folder
         for file in filter(Path.is_file, folder.rglob("*")):
-            assert not any(str(p).encode() in file.read_bytes() for p in (folder, Path.cwd())), file
-        with tarfile.open(
-            Path(__file__).with_name(f"format-{FORMAT_VERSION}.tar.xz"), "w:xz"
-        ) as tar:
+            assert not any(str(p).encode() in file.read_bytes() for p in (scratch, Path.cwd())), (
+                file
+            )
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "w:xz") as tar:
             tar.add(folder, ".", filter=anonymous)
 
 
 if __name__ == "__main__":
-    main()
+    with archive(f"format-{FORMAT_VERSION}") as folder:
+        if FORMAT_VERSION == 1:  # The models' files are Keras' own, and have one format.
+            store_models(folder / "models")
+        store_jobs(folder)

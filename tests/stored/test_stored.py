@@ -33,12 +33,15 @@ on_jax = pytest.mark.skipif(keras.backend.backend() != "jax", reason="The checkp
 close = functools.partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-4)
 
 
-@pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
-def stored(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(HERE / f"format-{request.param}.tar.xz") as tar:
+def unpacked(name, folder):
+    with tarfile.open(HERE / f"{name}.tar.xz") as tar:
         tar.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
+def stored(request, tmp_path_factory):
+    return unpacked(f"format-{request.param}", tmp_path_factory.mktemp("stored"))
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +73,28 @@ def test_a_model_of_each_class_gives_its_old_answers(stored, name):
             model.probe("logits", "probabilities").predict_on_batch(old["x"]).items()
         ):
             close(new, old[output])
+
+
+@pytest.mark.every_backend
+@pytest.mark.parametrize(
+    "name", ["centred_chip", "polarimetric_chip", "dual_polarimetric", "own_keras", "own_torch"]
+)
+def test_a_model_of_the_second_release_gives_its_old_answers(name, tmp_path):
+    if name == "own_torch" and keras.backend.backend() != "torch":
+        pytest.skip("A torch module runs on PyTorch alone")
+    model = load_model(unpacked("models-0.2.0", tmp_path) / f"{name}.keras")
+    assert model.training_record is not None
+    with np.load(tmp_path / f"{name}.npz") as old:
+        new = keras_radar.evaluation.answer(model, old["x"])
+        close(new.probabilities, old["probabilities"])
+        close(new.typicality, old["typicality"], rtol=0.05)
+
+
+def test_a_tfds_build_of_the_first_release_has_its_old_samples(tmp_path):
+    """That release built it, with an `azimuth_step_deg` of 180, and read it for the fingerprint."""
+    builds = unpacked("tfds-0.1.0", tmp_path)
+    data = keras_radar.datasets.load("tfds:sim_hrrp/eoc", builds, snr_db=None)
+    assert data.fingerprint == (builds / "fingerprint.txt").read_text()
 
 
 def test_the_dataset_keeps_all_its_parts(data, expected):
@@ -125,17 +150,21 @@ def test_training_starts_from_a_run(stored, data, tmp_path):
 
 @on_jax
 @pytest.mark.parametrize(("job", "folder"), [("train", "run"), ("tune", "search")])
-def test_a_stopped_job_goes_on_to_the_old_result(stored, expected, data, job, folder, tmp_path):
+def test_a_stopped_job_goes_on_to_the_old_result(
+    stored, expected, data, job, folder, tmp_path, monkeypatch
+):
     out, shares = shutil.copytree(stored / f"stopped-{folder}", tmp_path / "out"), {}
+    # The paper's recipe has other initial weights since, so these are refused until it is as it was.
+    with pytest.raises(OutputError, match=r"other settings.*kernel_stddev.*--overwrite"):
+        getattr(keras_radar, job)(data=data, out=out, **expected[job])
     if json.loads((out / ".keras-radar.json").read_text())["format_version"] < FORMAT_VERSION:
-        with pytest.raises(OutputError, match=r"other settings.*--overwrite"):
-            getattr(keras_radar, job)(data=data, out=out, **expected[job])
         return
+    monkeypatch.delitem(MODELS["itavit"].recipes["paper"].model_options, "kernel_stddev")
     getattr(keras_radar, job)(
         data=data,
         out=out,
         progress=lambda task, done, _: shares.setdefault(task, done),
-        **expected[job] | {"kernel_stddev": None},  # The changelog's upgrade step.
+        **expected[job],
     )
     assert next(iter(shares.values())) > 0.6
     close(load_model(out).predict_on_batch(data.test.x), expected[folder], atol=1e-3)
