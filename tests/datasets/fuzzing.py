@@ -455,7 +455,11 @@ def odd_trees(rng, folder):
         "\n",
         "\udcff",
     ]
-    levels = [rng.sample(names, rng.choice([1, 2, 2])) for _ in range(rng.randrange(4))]
+    usual = [["train", "test"], ["car", "van"], ["car_train", "car_test", "van_train", "van_test"]]
+    levels = [
+        rng.choice([*usual, *(rng.sample(names, count) for count in (1, 2, 2, 2))])
+        for _ in range(rng.randrange(4))
+    ]
     stems, root = rng.sample(names, 2), folder / "data"
     suffix, pixels = rng.choice([".png", ".npy"]), np.random.default_rng(0).integers(1, 255, (6, 6))
     paths = ["/".join(parts) + suffix for parts in itertools.product(*levels, stems)]

@@ -91,8 +91,8 @@ def find(
 
 
 def _with_label(parts: dict[str, str], labels: str | None) -> dict[str, str]:
-    """A part of the pattern that `--labels` names, or such as `{class}`, stands for `{label}`."""
-    called = [n for n in parts if (n == labels if labels else role_of(n) == "label")]
+    """A part of the pattern that `--labels` names, or else `{class}`, stands for `{label}`."""
+    called = [n for n in parts if (n == labels if labels else n.lower() in ("label", "class"))]
     if "label" in parts or len(called) != 1:
         return parts
     return {"label" if name in called else name: text for name, text in parts.items()}
@@ -130,6 +130,8 @@ def _splits(files: list[File], said: dict[str, str], options: Options) -> list[T
         at = next((at for at in range(shared, len(trail)) if trail[at] in named), None)
         if at is not None:
             file.facts.setdefault("split", split_of(trail[at]) if is_both else trail[at])
+            if is_both and file.facts.get("label") == trail[at]:
+                file.facts["label"] = without_split(trail[at])
             trail = (*trail[:at], *[without_split(trail[at])] * is_both, *trail[at + 1 :])
         levels.append(trail)
     return levels
@@ -226,7 +228,8 @@ def _check_levels(placed: Placed) -> None:
     if has_several and not all(map(role_of, same)):
         uppers = listed(sorted(upper for upper, lower, _ in pairs if lower in same), " and ", 4)
         entry, lower = next((f.entry, t[1]) for f, t in placed if t[1:] and t[1] in same)
-        pattern = "*/" * entry.folders[1:].index(lower) + "{label}/**"
+        is_lower = [lower in (folder, without_split(folder)) for folder in entry.folders[1:]]
+        pattern = "*/" * is_lower.index(True) + "{label}/**"
         raise DataError(
             f"{uppers} hold the same folders, {listed(same)}, as in {entry.path}. If those are the "
             "classes, give one as --source and one as --test-source, or read all with --pattern "

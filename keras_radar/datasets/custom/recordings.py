@@ -19,7 +19,7 @@ def recording_in_path(name: str, reading: Mapping[str, Any]) -> str:
     path = re.sub(r"\[\d+\]$", "", name)
     option, pattern = reading.get("groups"), reading.get("pattern") or "*"
     # Unlabelled files may lie in no folder of a class or a split.
-    for own in (pattern, re.sub(r"[^/]*\{(label|split)\}[^/]*/", "", pattern)):
+    for own in (pattern, re.sub(r"(?i)[^/]*\{(label|class|split)\}[^/]*/", "", pattern)):
         if found := (patterns.match(own, Entry.of(path)) or {}).get(option or "group"):
             return found
     return Path(path).parent.name if option == "folder" else path

@@ -255,3 +255,12 @@ def test_a_list_among_class_folders_that_disagrees_with_them_asks_which(tmp_path
     assert follow(tmp_path, "--labels folder-names").class_names == NAMES
     assert follow(tmp_path, "--labels label").class_names == ["a", "b"]
     assert load("custom", tmp_path / "guesses.csv").class_names == ["a", "b"]
+
+
+def test_days_above_folders_that_name_a_class_and_a_split(tmp_path):
+    for day in ("monday", "friday"):
+        for folder in ("car_train", "car_test", "van_train", "van_test"):
+            np.save(made(tmp_path / day / folder / "a.npy"), np.ones(9))
+    data = follow(tmp_path, "--pattern '*/{label}/**'")
+    assert data.class_names == ["car", "van"]
+    assert sorted(data.train.y) == sorted(data.test.y) == [0, 0, 1, 1]
