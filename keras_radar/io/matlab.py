@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -29,6 +30,27 @@ class _Object(NamedTuple):
     """An instance of a class, which only MATLAB can read."""
 
     kind: str
+
+
+class _CheckedHeaps:
+    """An HDF5 file for h5py, whose library loops forever on a heap of text with zeros in it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.read, self.seek, self.tell, self._file = file.read, file.seek, file.tell, file
+
+    def readinto(self, buffer: Any) -> int:
+        start, count = self.tell(), self._file.readinto(buffer)  # type: ignore[attr-defined]
+        if bytes(memoryview(buffer)[:8]) == b"GCOL\1\0\0\0":
+            self.seek(start + 8)
+            at, end = start + 16, start + int.from_bytes(self.read(8), "little")
+            while at + 16 <= end:
+                self.seek(at)
+                number, size = struct.unpack("<H6xQ", self.read(16))
+                if not (number or size):
+                    raise ValueError("its text is damaged")
+                at += 16 + size + -size % 8 if number else size  # Number 0 is the free space.
+            self.seek(start + count)
+        return count
 
 
 def read_mat(
@@ -125,7 +147,7 @@ def _read_hdf5(path: object, file: IO[bytes], max_values: float = math.inf) -> d
             return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in array])
         return array
 
-    with h5py.File(file, "r") as root:
+    with h5py.File(_CheckedHeaps(file), "r") as root:
         attributes = {name: np.asarray(item) for name, item in root.attrs.items()}
         texts = {n: _as_text(a) for n, a in attributes.items() if a.dtype.kind in "OS"}
         return attributes | texts | members(root)

@@ -114,3 +114,13 @@ def test_hdf5_links_that_double_at_each_level_are_refused(tmp_path):
             group = group["own"]
     with pytest.raises(DataError, match="over and over"):
         read_hdf5(tmp_path / "a.h5")
+
+
+def test_zeros_in_the_text_of_an_hdf5_file_are_named(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["names"] = names = [f"class {number}" for number in range(500)]
+    assert read_hdf5(path)["names"].tolist() == names
+    at = (content := path.read_bytes()).index(b"GCOL") + 16
+    path.write_bytes(content[:at] + bytes(16) + content[at + 16 :])
+    with pytest.raises(DataError, match="text is damaged"):
+        read_hdf5(path)
