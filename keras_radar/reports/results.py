@@ -47,12 +47,13 @@ def interval_figure(rows: Rows, xlabel: str, title: str, paper: str) -> Figure:
         y = np.array([names.index(row["row"]) for row in own])
         y = y + 0.3 * (index - (len(columns) - 1) / 2)
         name = column if len(columns) > 1 else "Ours"
-        values, style = [row["value"] for row in own], {"color": colour, "ms": 5}
+        values = [row["value"] for row in own]
+        style: dict[str, Any] = {"color": colour, "ms": 5}
         axes.errorbar(
             values, y, xerr=error_bars(own), fmt="o", label=f"{name}, 95% interval", **style
-        )  # type: ignore[arg-type]
+        )
         published = np.array([row["paper"] for row in own], float)
-        axes.plot(published, y, "D", mfc="none", **style)  # type: ignore[arg-type]
+        axes.plot(published, y, "D", mfc="none", **style)
     if any(row["paper"] is not None for row in rows):
         axes.plot([], [], "D", mfc="none", color="0.3", ms=5, label=paper)
     if all(row["unit"] == "points" for row in rows):
