@@ -7,11 +7,7 @@ import keras
 
 from keras_radar.models.base import check_sizes
 from keras_radar.models.base_recipes import general_recipes
-from keras_radar.models.imagenet import (
-    ImageNetModel,
-    check_pretrained,
-    download_error,
-)
+from keras_radar.models.imagenet import ImageNetModel, check_pretrained, download_error
 from keras_radar.models.registry import register
 from keras_radar.polarimetry.pairs import Tensor
 

@@ -4,11 +4,7 @@ import functools
 from typing import Any, ClassVar
 
 from keras_radar.models.base_recipes import general_recipes
-from keras_radar.models.imagenet import (
-    ImageNetModel,
-    check_pretrained,
-    resnet,
-)
+from keras_radar.models.imagenet import ImageNetModel, check_pretrained, resnet
 from keras_radar.models.registry import register
 
 _RECIPES = general_recipes("chip")

@@ -7,16 +7,12 @@ import numpy as np
 
 from keras_radar.models.base import check_sizes
 from keras_radar.models.base_recipes import general_recipes
-from keras_radar.models.imagenet import (
-    ImageNetModel,
-    check_pretrained,
-    hub_models,
-    hub_weights,
-)
+from keras_radar.models.imagenet import ImageNetModel, check_pretrained, hub_models, hub_weights
 from keras_radar.models.registry import register
 from keras_radar.polarimetry.pairs import Tensor
 
 _WEIGHTS = "google/vit-base-patch16-224"
+_SIZES = {"patch_size": 16, "hidden_dim": 768, "num_heads": 12, "num_layers": 12}
 _RECIPES = general_recipes("chip")
 
 
@@ -54,17 +50,9 @@ class ViT(ImageNetModel):
         pretrained: bool = False,
         **kwargs: Any,
     ) -> None:
-        sizes = {
-            "patch_size": patch_size,
-            "hidden_dim": hidden_dim,
-            "num_heads": num_heads,
-            "num_layers": num_layers,
-        }
+        sizes = dict(zip(_SIZES, (patch_size, hidden_dim, num_heads, num_layers), strict=True))
         check_sizes(**sizes)
-        check_pretrained(
-            pretrained,
-            **dict(zip(sizes, zip(sizes.values(), (16, 768, 12, 12), strict=True), strict=True)),
-        )
+        check_pretrained(pretrained, **{name: (sizes[name], _SIZES[name]) for name in sizes})
 
         def backbone(pictures: Tensor) -> Tensor:
             network = hub_models().ViTBackbone(
