@@ -16,7 +16,7 @@ from keras_radar.cli.options import (
 )
 from keras_radar.cli.output import JsonFlag, OverwriteFlag, print_json, print_table
 from keras_radar.cli.progress import progress_display
-from keras_radar.errors import OptionError, check_choice
+from keras_radar.errors import OptionError
 
 
 @with_data
@@ -69,12 +69,10 @@ def command(
     counts = shots and [None if word.lower() == "all" else _count(word) for word in _words(shots)]
     options = parse_settings(settings, epochs)
     start_for(*names, training=True, jobs=jobs)
-    from keras_radar.recipes import Recipe
     from keras_radar.reports.comparison import column_of
-    from keras_radar.workflows.comparing import compare
+    from keras_radar.workflows.comparing import check_shared_options, compare
 
-    for option in options:
-        check_choice("option for every network:", option, Recipe.option_names())
+    check_shared_options(options)
     with progress_display() as progress:
         done = compare(
             names,

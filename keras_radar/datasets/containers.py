@@ -200,6 +200,14 @@ class Dataset:
         return sample_kind(self.train.x.shape[1:])
 
     @property
+    def polarisations(self) -> list[str] | None:
+        """The polarisation of each channel, such as `["VH", "VV"]`, where that is known."""
+        if self.kind in ("polarimetric", "polarimetric_chip"):
+            return ["HH", "HV", "VV"]
+        names = self.reading.get("channels", "").split(", ")
+        return names if set(names) <= {"HH", "HV", "VH", "VV"} else None
+
+    @property
     def has_chips(self) -> bool:
         """Whether the samples are chips, of either kind."""
         return is_chip(self.train.x.shape[1:])

@@ -50,6 +50,7 @@ class TrainingRecord:
         largest_side: The longest side of its chips, before any was cut.
         cell_m: The size of its profiles' range cells, where known.
         sweep: The frequencies and window that its profiles were made from, if they were.
+        polarisations: Those of its channels, where known.
     """
 
     hashes: np.ndarray
@@ -63,6 +64,7 @@ class TrainingRecord:
     largest_side: int | None = None
     cell_m: float | None = None
     sweep: signal.Sweep | None = None
+    polarisations: list[str] | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "TrainingRecord":
@@ -159,13 +161,14 @@ class TrainingRecord:
 
 
 def conditions_of(data: Dataset) -> dict[str, Any]:
-    """Returns the `geometry`, `largest_side`, `cell_m` and `sweep` of a `TrainingRecord`."""
-    stored = _origin(data)[1].get("stored", {})
+    """Returns the attributes of a `TrainingRecord` from `geometry` on."""
+    stored, known = _origin(data)[1].get("stored", {}), {"polarisations": data.polarisations}
     if data.has_chips:
         side = max(*data.train.x.shape[1:3], stored.get("largest_side", 0))
-        return {"geometry": training_geometry(data), "largest_side": side}
+        return {**known, "geometry": training_geometry(data), "largest_side": side}
     steps = np.diff([] if data.range_m is None else data.range_m)
     return {
+        **known,
         "cell_m": float(abs(steps.mean())) if len(steps) else None,
         "sweep": signal.Sweep(**stored["sweep"]) if "sweep" in stored else None,
     }

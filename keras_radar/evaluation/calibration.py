@@ -42,6 +42,9 @@ SECTOR_DEG = 4
 MAX_SHARE = 0.4
 """Recordings so long that they would hold more of the samples out are all trained on."""
 
+FEW_RECORDINGS = 10
+"""With fewer held out, the share of `unknown` on new recordings is unsure."""
+
 FEWEST_HELD_OUT = 5
 """A test for "unknown" that rests on fewer samples rejects several times its stated share."""
 
@@ -143,6 +146,12 @@ def train_calibrated(
             '"unknown". That threshold is extrapolated.',
             len(validation),
         )
+    elif any(results) and 0 < (count := len({*validation.meta.get("group", ())})) < FEW_RECORDINGS:
+        log.info(
+            'The threshold for "unknown" rests on only %d of the recordings, so on new ones it can '
+            "reject several times the 1%% that it aims at.",
+            count,
+        )
     return done, results
 
 
@@ -159,7 +168,7 @@ def _divide(model: keras.Model, train: Split, fraction: float) -> tuple[np.ndarr
         return positions, train.take(held)
     log.info(
         "There are too few training %s to hold any out. So the probabilities are not calibrated, "
-        'and only featureless samples will be called "unknown".',
+        'and only samples without a target, such as noise, will be called "unknown".',
         "recordings" if "group" in train.meta else "samples",
     )
     return everything, None
@@ -209,7 +218,7 @@ def _calibrate(
     if correct < count and wilson_interval(correct, count)[0] <= min(commonest_share(train.y), 0.9):
         warnings.warn(
             f"The model got {correct} of {count} validation samples right: too weak a basis. It is "
-            'left uncalibrated, and calls only featureless samples "unknown". '
+            'left uncalibrated, and calls only samples without a target "unknown". '
             "Give more epochs or data.",
             DataWarning,
             stacklevel=2,

@@ -92,7 +92,7 @@ def unknown_rule(
             "samples to hold some out."
         )
     if not unknown:
-        log.info('This model has no threshold for "unknown", so it names a class for any target.')
+        log.info('This model is not calibrated, so it calls no target "unknown", however strange.')
     return rule | {"threshold": threshold if unknown else 0.0}
 
 

@@ -49,6 +49,9 @@ def describe(
     record = getattr(model, "training_record", None)
     geometry, sweep = (record.geometry, record.sweep) if record else (Geometry(), None)
     given = _input(model, geometry)
+    given |= _sweeps_input(recorded_sweep(model), shape[1:]) if sweeps else {}
+    if record and record.polarisations and "HH, HV" not in given["values"]:
+        given["values"] += f" The channels are {', '.join(record.polarisations)}, in that order."
     outputs = [
         "probabilities",
         *["attention"] * ("attention" in getattr(model, "intermediates", ())),
@@ -60,7 +63,7 @@ def describe(
         "class_names": names,
         "reject_rate": reject_rate,
         "unknown_threshold": getattr(model, "threshold", 0.0),
-        "input": given | (_sweeps_input(recorded_sweep(model), shape[1:]) if sweeps else {}),
+        "input": given,
         "geometry": json.loads(json.dumps(vars(geometry))) if given["name"] == "chips" else None,
         "cell_m": record and record.cell_m,
         "sweep": sweep and vars(sweep),
@@ -92,5 +95,5 @@ def _sweeps_input(sweep: Sweep, shape: tuple[int, ...]) -> dict[str, Any]:
         "name": "sweeps",
         "shape": [None, sweep.count, None if is_full else shape[1], *[2] * parts],
         "axes": ["batch", "frequencies", "channels", *["parts"] * parts],
-        "values": f"{channels} at {sweep}, with no window{f', {_PAIRS}' * parts}.",
+        "values": f"{channels} at {sweep}{f', {_PAIRS}' * parts}. Any window is applied inside.",
     }

@@ -65,7 +65,7 @@ def draw(data: Dataset) -> Figure:
                 else:
                     _draw_profile(axes, data, sample, row == len(shown) - 1, column + side == 0)
     if not data.has_chips and (channels := data.test.x.shape[2]) > 1:
-        names = ("HH", "HV", "VV") if data.kind == "polarimetric" else range(1, channels + 1)
+        names = data.polarisations or range(1, channels + 1)
         lines = figure.axes[0].lines
         figure.legend(lines, map(str, names), loc="upper right", ncols=4, frameon=False)
     return figure

@@ -217,7 +217,9 @@ def recorded_reading(model: keras.Model | None) -> dict[str, Any]:
         return {}
     record, shape = getattr(model, "training_record", None), model.input_shape
     shape = tuple(shape[1 + takes_views(model) :]) if isinstance(shape, tuple) else None
-    known = (record.largest_side, record.cell_m, record.sweep) if record else ()
+    known = (
+        (record.largest_side, record.cell_m, record.sweep, record.polarisations) if record else ()
+    )
     expected = Expected(shape, recorded_geometry(model), *known)
     return (record.reading if record else {}) | {"expected": expected}
 

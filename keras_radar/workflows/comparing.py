@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from keras_radar.datasets import Dataset
@@ -127,6 +127,18 @@ def compare(
     return Comparison(folder.path, rows, failures)
 
 
+def check_shared_options(names: Iterable[str]) -> None:
+    """Raises `OptionError` unless each is an option of the recipe, which every network has."""
+    try:
+        for name in names:
+            check_choice("option for every network:", name, Recipe.option_names())
+    except OptionError as error:
+        raise OptionError(
+            f"{error} A model's own options go in a plan file, as in "
+            'models = [{ model = "sarnet", options = { width = 16 } }].'
+        ) from None
+
+
 def _plan(models: Any, data: Any, options: dict[str, Any], given: dict[str, Any]) -> Plan:
     """Joins any plan file with the arguments."""
     labelled = (
@@ -143,8 +155,7 @@ def _plan(models: Any, data: Any, options: dict[str, Any], given: dict[str, Any]
     if not entrants:
         raise OptionError("There is nothing to compare. Name models from `keras-radar list`.")
     training = {name: options.pop(name) for name in Recipe.option_names() if name in options}
-    for name in plan.options:
-        check_choice("option for every network:", name, Recipe.option_names())
+    check_shared_options(plan.options)
     chosen = plan.data if data is None else as_list(data)
     chosen = [{"dataset": one} if isinstance(one, str) else one for one in chosen or [{}]]
     if options and any(isinstance(one, Dataset) for one in chosen):

@@ -98,10 +98,16 @@ def read_inputs(
             parts, inherited = with_defaults(read, options, defaults)
             for name, x, how, groups in parts:
                 shown = {key: inherited[key] for key in VALUE_OPTIONS if key in inherited}
-                how += f"; from the model: {as_flags(shown)}" * bool(shown and how != _CONVERTED)
+                how += f"; as in training: {as_flags(shown)}" * bool(shown and how != _CONVERTED)
                 if how not in told and len(told) < 3:
                     told.add(how)
-                    _log.info("Read %s: %d of shape %s, %s.", name, len(x), x.shape[1:], how)
+                    _log.info(
+                        "Read %s, and any others like it: %d of shape %s, %s.",
+                        name,
+                        len(x),
+                        x.shape[1:],
+                        how,
+                    )
                 names = [name] if len(x) == 1 else [f"{name}[{index}]" for index in range(len(x))]
                 if recordings is not None:
                     recordings.update(zip(names, groups, strict=False))
@@ -282,7 +288,9 @@ def _fitted(
             (x,), remark = chips.of_one_size([x], options)
             if "--chip-size" in remark:
                 size = f"{x.shape[1]} x {x.shape[2]}"
-                _warn(f"A bright target reaches past the {size} pixels that are read.")
+                _warn(
+                    f"A bright target reaches past the {size} pixels that are read. To keep it whole, train with a larger --chip-size."
+                )
         if angles is not None and np.isfinite(angles).any():
             before, x = x, each_to_geometry(x, read.geometry, angles, target, x.shape[1:3])
             if x is not before:

@@ -69,6 +69,7 @@ class Expected:
     largest_side: int | None = None
     cell_m: float | None = None
     sweep: Sweep | None = None
+    polarisations: list[str] | None = None
 
     @property
     def keeps_phase(self) -> bool:

@@ -226,6 +226,13 @@ def _reciprocal(x: np.ndarray) -> np.ndarray:
     return np.stack([x[..., 0], (x[..., 1] + x[..., 2]) / 2, x[..., 3]], axis=-1)
 
 
+def _compare_polarisations(given: str, trained: str) -> None:
+    """Warns if they differ. By reciprocity, HV and VH are alike."""
+    if given.replace("VH", "HV") != trained.replace("VH", "HV"):
+        message = f"The model was trained on {trained}, but these samples are {given}."
+        warnings.warn(f"{message} Check its answers on labelled samples.", DataWarning, 1)
+
+
 def _in_order(x: np.ndarray, what: str, options: Options) -> tuple[np.ndarray, str]:
     """Sorts named polarisations, and makes one of HV and VH but in a chip's magnitudes."""
     channels = [name.lower() for name in as_list(options.channels) if name != "span"]
@@ -240,6 +247,9 @@ def _in_order(x: np.ndarray, what: str, options: Options) -> tuple[np.ndarray, s
     if names != sorted(names) and set(names) <= set(POLARISATIONS):
         x, names = store.apply(lambda some: some[..., np.argsort(names)], x), sorted(names)
     said = ", ".join(name.upper() if name in POLARISATIONS else name for name in names)
+    trained = options.expected.polarisations or []
+    if set(names) <= set(POLARISATIONS) and 0 < len(names) == len(trained) < 3:
+        _compare_polarisations(said, ", ".join(trained))
     said = said or f"{x.shape[-1]}, in the order stored"
     if x.ndim == 4 and not names and x.shape[-1] > 2 and (x[..., :3] == x[..., :1]).all():
         return x[..., :1], "1, saved as RGB"
