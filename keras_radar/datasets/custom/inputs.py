@@ -289,7 +289,8 @@ def _fitted(
             if "--chip-size" in remark:
                 size = f"{x.shape[1]} x {x.shape[2]}"
                 _warn(
-                    f"A bright target reaches past the {size} pixels that are read. To keep it whole, train with a larger --chip-size."
+                    f"A bright target reaches past the {size} pixels that are read. To keep it "
+                    "whole, train with a larger --chip-size."
                 )
         if angles is not None and np.isfinite(angles).any():
             before, x = x, each_to_geometry(x, read.geometry, angles, target, x.shape[1:3])
