@@ -145,7 +145,7 @@ def command_entries() -> list[Entry]:
     for name, command in typer.main.get_command(app).commands.items():
         takes_data = any("--dataset" in parameter.opts for parameter in command.params)
         words = []
-        for parameter in command.params:
+        for parameter in (one for one in command.params if not one.hidden):
             if parameter.param_type_name == "argument":
                 words.append(parameter.metavar or parameter.name.upper())
             elif takes_data and str(parameter.rich_help_panel).startswith("Data"):

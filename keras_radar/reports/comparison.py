@@ -142,7 +142,12 @@ def _latex(rows: Rows, columns: Mapping[str, Rows], notes: Sequence[str]) -> str
         own = titles[start : start + _COLUMNS_OF_A_TABLE]
         # A title is set in lines, so that the table fits the page.
         heads = [r"\\".join(map(_escaped, re.split(r", | (?=\()", title))) for title in own]
-        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        # The starred form spans a page of two columns.
+        kind, number = "table" + "*" * (len(own) > 1), start // _COLUMNS_OF_A_TABLE + 1
+        alarm = " The checks of the data raise an alarm: see the comparison's page."
+        alarm *= any(row.get("alarms") for title in own for row in columns[title])
+        lines += [rf"\begin{{{kind}}}", r"\centering\small", rf"\caption{{{caption}{alarm}}}"]
+        lines += [rf"\label{{tab:results-{number}}}\smallskip"]
         lines += [rf"\begin{{tabular}}{{l{'c' * len(own)}}}", r"\toprule"]
         lines += [
             " & ".join(["Model", *(rf"\shortstack{{{head}}}" for head in heads)]) + r" \\",
@@ -153,5 +158,5 @@ def _latex(rows: Rows, columns: Mapping[str, Rows], notes: Sequence[str]) -> str
                 next((row for row in columns[title] if row["model"] == name), None) for title in own
             ]
             lines.append(" & ".join([_escaped(name), *map(cell, found)]) + r" \\")
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+        lines += [r"\bottomrule", r"\end{tabular}", rf"\end{{{kind}}}"]
     return "\n".join([*lines, r"\EndOfResults", ""])

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import reprlib
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -96,13 +97,18 @@ def names_plan(value: Any) -> bool:
     return isinstance(value, str | os.PathLike) and os.fspath(value).lower().endswith(".toml")
 
 
-def read_plan(file: str | os.PathLike[str]) -> Plan:
-    """Reads a plan. Its paths may hold `$VARIABLES`, and start from the file's own folder."""
+def read_plan(file: str | os.PathLike[str], code: Sequence[str] = ()) -> Plan:
+    """Reads a plan. Its paths may hold `$VARIABLES`, and start from the file's own folder.
+
+    Args:
+        file: The TOML file.
+        code: Each `FILE.py:FUNCTION` that the user named beside it. Its models may be no others.
+    """
     path = Path(file).expanduser()
     if not path.is_file():
         raise OptionError(f"There is no plan {os.fspath(file)!r}. Check the path.")
     table = _table(read_toml(path, "a plan", MAX_FILE_KIB, _EXAMPLE), path, Plan)
-    table["models"] = [_entrant(model, path) for model in as_list(table.get("models", []))]
+    table["models"] = [_entrant(model, path, code) for model in as_list(table.get("models", []))]
     table["data"] = [_data(data, path) for data in as_list(table.get("data", []))]
     table["options"] = _options(table, path)
     table["protocols"] = as_list(table.get("protocols", []))
@@ -130,14 +136,19 @@ def _options(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
     return {name: or_none(value) for name, value in options.items()}
 
 
-def _entrant(value: Any, path: Path) -> Entrant:
+def _entrant(value: Any, path: Path, code: Sequence[str]) -> Entrant:
     table = _table({"model": value} if isinstance(value, str) else value, path, Entrant)
     if "model" not in table:
         raise OptionError(f'Each model of {path} needs a name, as in {{model = "svm"}}.')
-    if code := next(filter(names_function, table.values()), None):
+    if names_function(table["model"]) and table["model"] not in code:
         raise OptionError(
-            f"{path} names the code {code}, but a plan runs none. Take it out, and name it beside "
-            f"the plan: keras-radar compare {path} {code}"
+            f"{path} names the code {table['model']}, but a plan runs none by itself. To allow it, "
+            f"name it too: {shlex.join(['keras-radar', 'compare', str(path), table['model']])}"
+        )
+    if names_function(table.get("init")):
+        raise OptionError(
+            f"{path} has the code {table['init']} as init, but a plan runs none. Give a preset, a "
+            ".keras file or a run folder."
         )
     if "init" in table and table["init"] not in PRESETS:
         table["init"] = _path(table["init"], path)

@@ -72,7 +72,8 @@ def guess_labels(
         spread[rows] = found.probabilities[-len(rows) :]
     first = parts[0][3]
     log.info(
-        "Spread the labels to %s unlabelled samples. Hidden in turn, %d of %d came out right.",
+        "Spread the labels to %s unlabelled samples. In a check, %d of your %d labels were "
+        "guessed rightly from the others.",
         *(f"{len(unlabelled):,}", first.right, first.checked),
     )
 

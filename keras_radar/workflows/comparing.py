@@ -13,6 +13,7 @@ from keras_radar.datasets.folds import make_folds
 from keras_radar.errors import OptionError, TrainingError, check_choice, check_range
 from keras_radar.files import csv_text
 from keras_radar.models.blueprints import blueprint
+from keras_radar.models.code import names_function
 from keras_radar.recipes import Recipe
 from keras_radar.reports.comparison import column_of, comparison_files
 from keras_radar.runs.comparisons import Comparison, Row, comparison_rows, score_for_comparison
@@ -147,10 +148,14 @@ def _plan(models: Any, data: Any, options: dict[str, Any], given: dict[str, Any]
     files = [model for _, model in labelled if names_plan(model)]
     if len(files) > 1:
         raise OptionError(f"Give one plan, not {len(files)}. Its [[data]] tables can be several.")
-    plan = read_plan(files[0]) if files else Plan()
+    code = [model for _, model in labelled if names_function(model)]
+    plan = read_plan(files[0], code) if files else Plan()
+    planned = [one.model for one in plan.models if one.model in code]
     entrants = [*plan.models]
     entrants += [
-        Entrant(model=model, label=label) for label, model in labelled if not names_plan(model)
+        Entrant(model=model, label=label)
+        for label, model in labelled
+        if not (names_plan(model) or model in planned)
     ]
     if not entrants:
         raise OptionError("There is nothing to compare. Name models from `keras-radar list`.")
@@ -242,4 +247,13 @@ def _notes(plan: Plan) -> list[str]:
             "Each network has its own recipe"
             + (": its paper's, if it has one." if plan.recipe == "paper" else ".")
         )
+    changes: dict[str, Any] = {"every network": {"epochs": plan.epochs} if plan.epochs else {}}
+    changes["every network"] |= plan.options
+    changes |= {one.label or one.model.name: dict(one.options) for one in plan.models}
+    for whose, options in changes.items():
+        if options:
+            values = (
+                f"{key}={getattr(value, '__name__', value)}" for key, value in options.items()
+            )
+            notes.append(f"Options of {whose}: {', '.join(values)}.")
     return notes

@@ -53,6 +53,6 @@ def test_published_sums_agree_with_their_terms():
             total = sum(weight * single[setup] for setup, weight in entry.setups.items())
             assert entry.published == pytest.approx(total, abs=0.011)
             checked += 1
-    assert checked == 11 + 8 + 8 + 4 + 1
+    assert checked == 2 + 11 + 8 + 8 + 4 + 1
     for shares in EXPERIMENTS["itavit-confusion"].tables[1].entries[0].published.values():
         assert sum(shares.values()) == pytest.approx(100, abs=0.021)

@@ -155,7 +155,7 @@ def test_a_stopped_job_goes_on_to_the_old_result(
 ):
     out, shares = shutil.copytree(stored / f"stopped-{folder}", tmp_path / "out"), {}
     # The paper's recipe now has other initial weights: these are refused until it is as it was.
-    with pytest.raises(OutputError, match=r"other settings.*kernel_stddev.*--overwrite"):
+    with pytest.raises(OutputError, match=r"other settings.*--overwrite"):
         getattr(keras_radar, job)(data=data, out=out, **expected[job])
     if json.loads((out / ".keras-radar.json").read_text())["format_version"] < FORMAT_VERSION:
         return

@@ -126,6 +126,25 @@ def test_a_plan_runs_from_the_command_line_with_paths_beside_it(tmp_path, cli):
     assert "shrunk" in cli("compare", plan, "--out", tmp_path / "out")[1]
 
 
+def test_a_plan_sets_the_options_of_code_that_is_named_beside_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(
+        "from keras import Sequential, layers\n"
+        "def build(input_shape, num_classes, width=1):\n"
+        "    return Sequential([layers.Flatten(), layers.Dense(width), layers.Dense(num_classes)])"
+    )
+    entry = '{model = "mine.py:build", label = "Ours", options = {width = 2}}'
+    (tmp_path / "plan.toml").write_text(f"models = [{entry}]")
+    names, data = ["plan.toml", "mine.py:build"], toy_data("amplitude", cells=10)
+
+    done = keras_radar.compare(names, data, out="out", epochs=1, repeats=1)
+
+    assert [row["model"] for row in done.rows] == ["Ours"]
+    assert done.rows[0]["parameters"] - (11 * 2 + 3 * 3) in range(3)  # Calibration's are counted.
+    table = (done.folder / "results.tex").read_text()
+    assert "every network: epochs=1." in table and "Options of Ours: width=2." in table
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
