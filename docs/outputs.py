@@ -26,7 +26,9 @@ PICTURES = {
 }
 """What the guides' commands write, and its picture's name."""
 
-_PROGRESS = re.compile(r"Backend: |Training will take|Trained .* on |Trial \d+ of|[^:]+: \d+%(,|$)")
+_PROGRESS = re.compile(
+    r"Backend: |Training will take|They train in |Trained .* on |Trial \d+ of|[^:]+: \d+%(,|$)"
+)
 _MOST_LINES = 30
 
 

@@ -14,6 +14,12 @@ CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "docs/results.md", CHECKOUT / "docs/speed.md"]
 
 _PLACE = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_RUNTIMES = {
+    "onnx": "ONNX",
+    "onnx int8": "ONNX, int8",
+    "litert": "LiteRT",
+    "saved_model": "SavedModel",
+}
 _JOBS = {
     "sarnet-folders-quick": "SARNet, `--recipe quick`",
     "sarnet-folders": "SARNet",
@@ -83,16 +89,19 @@ def inference() -> pd.DataFrame:
     """Each export's speed against eager PyTorch's."""
     rows = _read("inference_cpu").query("~runtime.str.startswith('PyTorch')")
     case = "`" + rows.model + "`, batch of " + rows.batch_size.astype(str)
-    return _crossed(rows.runtime, case, _fixed(rows.speedup))
+    return _crossed(rows.runtime.replace(_RUNTIMES), case, _fixed(rows.speedup))
 
 
 def features() -> pd.DataFrame:
     """The main features of this release, at their largest sizes."""
-    shown = "cfar detect predict_unknown predict_chips load_tiffs load_sweeps load_csv compare"
-    rows = _read("features_cpu").dropna(subset="speedup").sort_values("size")
-    rows = rows.drop_duplicates(["feature", "interface"], keep="last").sort_index()
-    rows = rows[rows.feature.isin(shown.split())]
-    return _crossed("`" + rows.feature + "`", rows.interface, _fixed(rows.speedup))
+    shown = "load_mat load_csv load_tiffs load_sweeps train_quick train_torch compare predict"
+    shown += " predict_unknown predict_chips predict_sweeps predict_torch cfar detect"
+    rows = _read("features_cpu").dropna(subset="speedup")
+    rows = rows[rows.feature.isin(shown.split()) & (rows.release == rows.release.max())]
+    rows = rows[rows["size"] == rows.groupby("feature")["size"].transform("max")].sort_index()
+    return _crossed(
+        "`" + rows.feature + "`", rows.interface.replace(_RUNTIMES), _fixed(rows.speedup)
+    )
 
 
 def presets() -> pd.DataFrame:

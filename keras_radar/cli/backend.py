@@ -1,5 +1,6 @@
 """Choosing and starting the Keras backend, which must be done before Keras is imported."""
 
+import atexit
 import contextlib
 import gc
 import importlib.metadata
@@ -157,6 +158,8 @@ def _import_keras(backend: str) -> None:
     finally:
         gc.freeze()
         gc.enable()
+        if backend == "torch":  # Triton lists its objects as leaks unless they are collected.
+            atexit.register(gc.unfreeze)
         for name in hidden:
             del sys.modules[name]
 
