@@ -98,7 +98,7 @@ def test_a_scene_without_targets_gives_a_table_with_only_its_header(model, tmp_p
         (scene(), {"false_alarm_rate": 0}, OptionError, "false_alarm_rate"),
         (scene(), {"target_size": 0}, OptionError, "target_size"),
         (scene(), {"radar": "top"}, OptionError, "radar_side"),
-        (scene()[:12], {}, DataError, "at least 16"),
+        (scene()[:12], {}, DataError, "16 to 1,048,576 a side"),
         (np.ones((20, 64, 64)), {}, DataError, "`predict` takes chips"),
         (np.ones((5, 64, 64)), {}, DataError, "5 bands"),
         ([scene()], {}, OptionError, "one array"),
