@@ -206,16 +206,15 @@ def write_wide_model(n: int, path: Path) -> None:
     itavit(hidden_dim=n, mlp_dim=3 * n).save(path)
 
 
-def write_exports(n: int, path: Path, model: Path | str) -> None:
+def write_exports(n: int, path: Path, model: Path | str, *, sweeps: bool = False) -> None:
     """Writes the model in each format."""
     for name in ("model", "model.onnx", "model.tflite"):
-        keras_radar.export(model, path / name)
+        keras_radar.export(model, path / name, sweeps=sweeps)
 
 
 def write_sweep_exports(n: int, path: Path, model: Path) -> None:
     """As `write_exports`, for raw sweeps."""
-    for name in ("model", "model.onnx", "model.tflite"):
-        keras_radar.export(model, path / name, sweeps=True)
+    write_exports(n, path, model, sweeps=True)
 
 
 def write_chip_exports(n: int, path: Path) -> None:

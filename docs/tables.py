@@ -40,8 +40,8 @@ def _fixed(values: pd.Series, digits: int = 1) -> pd.Series:
     return values.map(f"{{:,.{digits}f}}".format, na_action="ignore").astype(object)
 
 
-def _per_cent(shares: pd.Series, digits: int = 1) -> pd.Series:
-    return _fixed(100 * shares, digits)
+def _per_cent(shares: pd.Series) -> pd.Series:
+    return _fixed(100 * shares)
 
 
 def _crossed(rows: pd.Series, columns: pd.Series, cells: pd.Series) -> pd.DataFrame:

@@ -15,7 +15,9 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw a few samples of each class.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", hidden=True)] = False,  # No effect.
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", hidden=True, help="It has no effect.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Count a dataset's samples per split and class, and list what was not read."""

@@ -11,7 +11,7 @@ from keras_radar.errors import OptionError
 from keras_radar.evaluation.rejection import REJECT_RATE
 from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.exporting.sweeps import recorded_sweep
-from keras_radar.models.batching import takes_views
+from keras_radar.models.batching import takes_views, view_shape
 from keras_radar.signal import Geometry, Sweep, is_chip
 
 _PAIRS = "each as a real and an imaginary part"
@@ -50,7 +50,7 @@ def describe(
     geometry, sweep = (record.geometry, record.sweep) if record else (Geometry(), None)
     given = _input(model, geometry)
     given |= _sweeps_input(recorded_sweep(model), shape[1:]) if sweeps else {}
-    if record and record.polarisations and "HH, HV" not in given["values"]:
+    if record and record.polarisations and shape[-2:] != (3, 2):  # Those name their three.
         given["values"] += f" The channels are {', '.join(record.polarisations)}, in that order."
     outputs = [
         "probabilities",
@@ -74,7 +74,7 @@ def describe(
 
 def _input(model: keras.Model, geometry: Geometry) -> dict[str, Any]:
     views = ["views"] if takes_views(model) else []
-    axes, values = _INPUTS[sample_kind(shape := model.input_shape[1 + len(views) :])]
+    axes, values = _INPUTS[sample_kind(shape := view_shape(model))]
     if is_chip(shape):
         values += f" The radar is at the {geometry.radar_side or 'bottom'}, and row 0 is the top."
     return {

@@ -40,7 +40,7 @@ def target_offsets(x: Tensor, size: int | None = None) -> list[Tensor]:
     return [ops.floor(ops.arctan2(sine, cosine + 1e-6) * (cells / (2 * math.pi)) + _HALF)]
 
 
-def offsets_of(x: np.ndarray, size: int | None = None) -> np.ndarray:
+def array_offsets(x: np.ndarray, size: int | None = None) -> np.ndarray:
     """Returns the `target_offsets` of any number of NumPy samples, `(n, 1)` or `(n, 2)`."""
     return store.apply(lambda some: np.stack(target_offsets(store.as_float32(some), size), 1), x)
 

@@ -17,7 +17,7 @@ from keras_radar.datasets import Split
 from keras_radar.datasets.training_record import TrainingRecord
 from keras_radar.errors import OptionError, check_choice, check_flag, check_range
 from keras_radar.layers import Calibration, Centring, Rejection
-from keras_radar.layers.centring import offsets_of, shifted
+from keras_radar.layers.centring import array_offsets, shifted
 from keras_radar.layers.rejection import Contrast
 from keras_radar.models.batching import check_input_shape, check_inputs, predict_batches
 from keras_radar.models.side_losses import SideLosses
@@ -269,7 +269,7 @@ class RadarModel(SideLosses, keras.Model):
         """Returns how far from the middle it finds each target: `(batch, 1)` or `(batch, 2)`."""
         if self.centring is None:
             return np.zeros((len(x), 1 + is_chip(x.shape[1:])), int)
-        return offsets_of(x, self.centring.size).astype(int)
+        return array_offsets(x, self.centring.size).astype(int)
 
     def centred(self, x: np.ndarray) -> np.ndarray:
         """Returns the samples at their own size, each with what it finds in the middle."""

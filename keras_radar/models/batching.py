@@ -24,6 +24,11 @@ def takes_views(model: keras.Model) -> bool:
     return hasattr(model, "num_views")
 
 
+def view_shape(model: keras.Model) -> tuple[Any, ...]:
+    """Returns the shape of one sample that the model takes, without any axis of views."""
+    return tuple(model.input_shape[1 + takes_views(model) :])
+
+
 def views_for(model: keras.Model, split: Split) -> np.ndarray | None:
     """Returns the positions of each sample's views, or `None` for a model of single views."""
     return view_indices(split, model.num_views) if takes_views(model) else None

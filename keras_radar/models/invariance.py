@@ -8,7 +8,7 @@ import numpy as np
 from keras_radar import signal
 from keras_radar.datasets import Split, store
 from keras_radar.datasets.splitting import draw_per_class
-from keras_radar.layers.centring import offsets_of, shifted
+from keras_radar.layers.centring import array_offsets, shifted
 from keras_radar.signal.power import unit_vectors
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def centring_is_harmless(train: Split, crop_size: int | None) -> bool:
     They do if nearest neighbour tells them apart by that alone, but hardly once they are centred.
     """
     sample = _sample(train)
-    places = offsets_of(sample.x, crop_size)
+    places = array_offsets(sample.x, crop_size)
     centred = _vectors(sample.x, crop_size, places)
     nearness = -sum(np.abs(axis[:, None] - axis) for axis in places.T)
     if is_joined := _falls(sample, np.asarray(nearness), centred @ centred.T, to=0.55, least=0.5):
@@ -48,7 +48,7 @@ def mirroring_is_harmless(train: Split, crop_size: int | None) -> bool:
     sample = _sample(train)
     for centres in (False, True):
         plain, mirrored = (
-            _vectors(x, crop_size, offsets_of(x, crop_size) if centres else None)
+            _vectors(x, crop_size, array_offsets(x, crop_size) if centres else None)
             for x in (sample.x, sample.x[:, :, ::-1])
         )
         if _falls(sample, plain @ plain.T, mirrored @ plain.T, to=0.3, least=0):

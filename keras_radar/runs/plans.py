@@ -64,6 +64,11 @@ class Plan:
                 "models, protocols, shots or folds."
             )
 
+    @property
+    def shared_options(self) -> dict[str, Any]:
+        """The options of every network: `options`, and over them any `epochs`."""
+        return {**self.options, **({} if self.epochs is None else {"epochs": self.epochs})}
+
     def datasets(self, default: str) -> Iterator[tuple[str, Dataset]]:
         """Loads each dataset under each protocol, and yields it after its title."""
         for data in self.data or [{}]:

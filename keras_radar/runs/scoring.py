@@ -1,11 +1,9 @@
 """A run's record and files, from its trained models. Only here is the test split scored."""
 
-import copy
 import importlib
 import platform
 import tempfile
 import warnings
-import weakref
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ import keras
 
 from keras_radar import __version__
 from keras_radar.auditing import check_data, nearest_neighbour_accuracy
-from keras_radar.datasets import Dataset, Split
+from keras_radar.datasets import Split
 from keras_radar.errors import DataWarning
 from keras_radar.evaluation import score_models
 from keras_radar.evaluation.metrics import commonest_share
@@ -23,8 +21,6 @@ from keras_radar.reports.run_report import run_report
 from keras_radar.runs.records import model_files
 from keras_radar.runs.runner import Outcome, Trained
 from keras_radar.training.trainer import VALIDATION_KEY
-
-_known = weakref.WeakKeyDictionary[Dataset, dict[str, Any]]()
 
 
 def score_run(trained: Trained, settings: dict[str, Any]) -> Outcome:
@@ -50,7 +46,8 @@ def score_run(trained: Trained, settings: dict[str, Any]) -> Outcome:
         VALIDATION_KEY: trained.calibrations[0],
         "unlabelled": trained.guesses or None,
         "metrics": score_models(trained.models, data),
-        **_about_data(data),
+        "nearest_neighbour_accuracy": nearest_neighbour_accuracy(data),
+        "checks": check_data(data),
     }
     files: dict[str, str | bytes] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -62,14 +59,6 @@ def score_run(trained: Trained, settings: dict[str, Any]) -> Outcome:
     files["history.csv"] = csv_text(rows)
     files["report.html"] = run_report(record, trained.histories, trained.models[0], data)
     return Outcome(record, files)
-
-
-def _about_data(data: Dataset) -> dict[str, Any]:
-    """Returns the scores that need no model. A comparison's models share them."""
-    if data not in _known:
-        score, checks = nearest_neighbour_accuracy(data), check_data(data)
-        _known[data] = {"nearest_neighbour_accuracy": score, "checks": checks}
-    return copy.deepcopy(_known[data])
 
 
 def warn_if_guessing(what: str, accuracy: float, split: Split) -> None:

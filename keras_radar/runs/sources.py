@@ -19,7 +19,7 @@ from keras_radar.datasets.registry import TFDS_PREFIX, VALUE_OPTIONS
 from keras_radar.datasets.training_record import conditions_of, reading_of
 from keras_radar.errors import DataError, KerasRadarError, OptionError, OutputError
 from keras_radar.models import PRESETS, RadarModel, from_preset
-from keras_radar.models.batching import takes_views
+from keras_radar.models.batching import view_shape
 from keras_radar.models.blueprints import Blueprint, blueprint, call_builder
 from keras_radar.models.code import names_function
 from keras_radar.models.ensemble import joined, members_of
@@ -215,8 +215,8 @@ def recorded_reading(model: keras.Model | None) -> dict[str, Any]:
     """Returns the options that the model's training files were read with, and what it expects."""
     if model is None:
         return {}
-    record, shape = getattr(model, "training_record", None), model.input_shape
-    shape = tuple(shape[1 + takes_views(model) :]) if isinstance(shape, tuple) else None
+    record = getattr(model, "training_record", None)
+    shape = view_shape(model) if isinstance(model.input_shape, tuple) else None
     known = (
         (record.largest_side, record.cell_m, record.sweep, record.polarisations) if record else ()
     )

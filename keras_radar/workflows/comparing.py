@@ -178,11 +178,7 @@ def _plan(models: Any, data: Any, options: dict[str, Any], given: dict[str, Any]
 def _runs(plan: Plan) -> Iterator[tuple[Row, int, RunConfiguration, dict[str, Any]]]:
     """Yields each run's row of the table, its fold, its checked configuration and its settings."""
     # No samples are held out, since calibration would change no accuracy.
-    options = {
-        "validation_fraction": 0.0,
-        **plan.options,
-        **({} if plan.epochs is None else {"epochs": plan.epochs}),
-    }
+    options = {"validation_fraction": 0.0, **plan.shared_options}
     zoo = [one.model for one in plan.models if one.model.radar_class or one.model.input_shape]
     default, checked = (zoo or [plan.models[0].model])[0].default_dataset, set()
     for title, whole in plan.datasets(default):
@@ -247,8 +243,7 @@ def _notes(plan: Plan) -> list[str]:
             "Each network has its own recipe"
             + (": its paper's, if it has one." if plan.recipe == "paper" else ".")
         )
-    changes: dict[str, Any] = {"every network": {"epochs": plan.epochs} if plan.epochs else {}}
-    changes["every network"] |= plan.options
+    changes = {"every network": plan.shared_options}
     changes |= {one.label or one.model.name: dict(one.options) for one in plan.models}
     for whose, options in changes.items():
         if options:

@@ -23,7 +23,7 @@ from keras_radar.evaluation.inference import check_views
 from keras_radar.evaluation.rejection import answer, unknown_rule
 from keras_radar.evaluation.scoring import class_names_of
 from keras_radar.files import csv_text, json_text
-from keras_radar.models.batching import single_views
+from keras_radar.models.batching import single_views, view_shape
 from keras_radar.models.ensemble import members_of
 from keras_radar.models.fingerprints import weights_fingerprint
 from keras_radar.reports.detections import PICTURE_PIXELS, detections_figure
@@ -34,7 +34,7 @@ from keras_radar.signal.cfar import FALSE_ALARM_RATE, TARGET_SIZE, Cfar, cell_me
 from keras_radar.signal.chips import CHIP_SIDE
 from keras_radar.signal.geometry import shape_at, stretches
 from keras_radar.training.trainer import Progress
-from keras_radar.workflows.samples import answer_rows, log_training_data, numbered_stem, view_shape
+from keras_radar.workflows.samples import answer_rows, log_training_data, numbered_stem
 
 log = logging.getLogger(__name__)
 

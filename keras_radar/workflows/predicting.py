@@ -12,16 +12,10 @@ from keras_radar.datasets.registry import Source
 from keras_radar.errors import OptionError
 from keras_radar.evaluation.rejection import Answers, answer, unknown_rule
 from keras_radar.evaluation.scoring import class_names_of, fuse_views
-from keras_radar.models.batching import check_inputs, takes_views
+from keras_radar.models.batching import check_inputs, takes_views, view_shape
 from keras_radar.runs.sources import ModelSource, load_model
 from keras_radar.workflows.following import Follower
-from keras_radar.workflows.samples import (
-    answer_rows,
-    array_for,
-    log_training_data,
-    read_for,
-    view_shape,
-)
+from keras_radar.workflows.samples import answer_rows, array_for, log_training_data, read_for
 
 Answered = Iterator[tuple[list[str], Answers]]
 

@@ -16,18 +16,13 @@ from keras_radar.datasets.registry import Source
 from keras_radar.errors import DataError
 from keras_radar.evaluation.rejection import Answers
 from keras_radar.layers.chips import check_chip_size
-from keras_radar.models.batching import takes_views
+from keras_radar.models.batching import view_shape
 from keras_radar.runs.sources import recorded_reading, training_dataset
 
 log = logging.getLogger(__name__)
 
 Batch = tuple[list[str], np.ndarray]
 """The names of some samples, and the samples."""
-
-
-def view_shape(model: keras.Model) -> tuple[Any, ...]:
-    """Returns the shape of one sample that the model takes, without any axis of views."""
-    return tuple(model.input_shape[1 + takes_views(model) :])
 
 
 def read_for(

@@ -22,7 +22,7 @@ def test_every_public_name_has_a_docstring():
 def test_every_argument_and_option_has_help():
     commands = typer.main.get_command(app).commands
     parameters = [(name, p) for name, command in commands.items() for p in command.params]
-    assert [(name, p.name) for name, p in parameters if not (p.help or p.hidden)] == []
+    assert [(name, p.name) for name, p in parameters if not p.help] == []
 
 
 def test_the_reference_has_what_importing_gives():

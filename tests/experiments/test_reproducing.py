@@ -13,6 +13,8 @@ from keras_radar.experiments.catalogue import EXPERIMENTS
 from keras_radar.runs import runner
 from tests.experiments.made_up_records import made_up_outcomes
 
+PAPER = {"kernel_stddev": 0.02}
+
 
 def reproduce(names, out, *arguments, **options):
     return keras_radar.reproduce(names, *arguments, out=out, **{"budget": "smoke", **options})
@@ -52,7 +54,10 @@ def test_every_experiment_gives_its_table_and_figures(tmp_path, trained):
     pairs = [call for call in trained if len(call) > 1]
     assert len(pairs) == 8 + 3
     for call in pairs:
-        assert [one.recipe.model_options.get("attention_weight") for one in call] == [None, 0]
+        assert [one.recipe.model_options for one in call] == [
+            PAPER,
+            PAPER | {"attention_weight": 0},
+        ]
 
 
 @pytest.mark.usefixtures("trained", "no_figures")
@@ -100,7 +105,7 @@ class TestFolders:
 
     def test_a_failure_stops_nothing_and_is_tried_again(self, tmp_path, cli, monkeypatch):
         def failing(group, *arguments):
-            if group[0].recipe.model_options.get("patch_size") == 2:
+            if group[0].recipe.model_options == PAPER | {"patch_size": 2}:
                 return [runner.Outcome(error=MemoryError("no room"))]
             return made_up_outcomes(group, *arguments)
 

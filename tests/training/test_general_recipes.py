@@ -48,5 +48,5 @@ def test_a_long_training_says_first_how_long_it_will_take(monkeypatch, caplog):
             members, recipe, dots([(1, 1), (9, 9)]), progress=lambda *_: said.append(caplog.text)
         )
     # Four steps took 40 s by that clock, and there are 2 x 3 x 8.
-    assert "Training will take about 8 min for " in said[0]
+    assert "Training will take about 8 min for these 2 models." in said[0]
     assert said[-1] == said[0]

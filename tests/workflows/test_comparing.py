@@ -134,13 +134,13 @@ def test_a_plan_sets_the_options_of_code_that_is_named_beside_it(tmp_path, monke
         "    return Sequential([layers.Flatten(), layers.Dense(width), layers.Dense(num_classes)])"
     )
     entry = '{model = "mine.py:build", label = "Ours", options = {width = 2}}'
-    (tmp_path / "plan.toml").write_text(f"models = [{entry}]")
+    (tmp_path / "plan.toml").write_text(f"models = [{entry}]\noptions = {{epochs = 7}}")
     names, data = ["plan.toml", "mine.py:build"], toy_data("amplitude", cells=10)
 
     done = keras_radar.compare(names, data, out="out", epochs=1, repeats=1)
 
     assert [row["model"] for row in done.rows] == ["Ours"]
-    assert done.rows[0]["parameters"] - (11 * 2 + 3 * 3) in range(3)  # Calibration's are counted.
+    assert done.rows[0]["parameters"] == 11 * 2 + 3 * 3 + 2  # Calibration has two.
     table = (done.folder / "results.tex").read_text()
     assert "every network: epochs=1." in table and "Options of Ours: width=2." in table
 
